@@ -1,6 +1,6 @@
 """Clears most rows of a key check at once, so that only the rest need the check's own rule."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 from math import prod
 
@@ -8,7 +8,7 @@ import polars as pl
 
 from lakehouse_dq.engines.polars_narrowing import MOST_HELD_ROWS, Collect
 from lakehouse_dq.engines.protocol import Suspects
-from lakehouse_dq.sql import build, types
+from lakehouse_dq.sql import types
 
 
 def repeated_keys(frame: pl.LazyFrame, key: Sequence[str], collect: Collect) -> Suspects | None:
@@ -28,9 +28,8 @@ def repeated_keys(frame: pl.LazyFrame, key: Sequence[str], collect: Collect) -> 
     if repeated.is_empty():
         return Suspects(None, len(prints))
     distinct = repeated.unique()
-    return Suspects(
-        frame.filter(fingerprint.is_in(distinct.implode())), len(prints) - len(repeated) - len(distinct)
-    )
+    count = len(repeated) + len(distinct)
+    return Suspects(frame.filter(fingerprint.is_in(distinct.implode())), len(prints) - count, count)
 
 
 def unmatched_keys(
@@ -38,28 +37,37 @@ def unmatched_keys(
 ) -> Suspects | None:
     """Exactly the rows whose key is not among the others, for the types that have a quick way."""
     schema = frame.collect_schema()
-    kinds = list(zip((schema[name] for name in key), among.collect_schema().dtypes(), strict=True))
     columns = [pl.nth(schema.names().index(name)) for name in key]
-    if all(ours.is_integer() and theirs.is_integer() for ours, theirs in kinds):
-        is_found = _among_integers(columns, collect(among.drop_nulls().cast(pl.Int64)))
-    elif kinds in ([(types.STRING, types.STRING)], [(types.DATE, types.DATE)]):
-        is_found = columns[0].is_in(collect(among.drop_nulls()).to_series().implode())
-    else:
+    if not (unmatched := _remover(columns, [schema[name] for name in key], among, collect)):
         return None
-    if is_found is None:
-        return None
-    keys = (column.alias(str(n)) for n, column in enumerate(columns))
-    strays = collect(frame.filter(is_found.ne_missing(True)).select(keys))
+    strays = collect(unmatched(frame).select(column.alias(str(n)) for n, column in enumerate(columns)))
     cleared = collect(frame.select(pl.len())).item() - strays.height
     if strays.is_empty():
         return Suspects(None, cleared)
     if strays.height > MOST_HELD_ROWS:
-        return Suspects(frame.filter(is_found.ne_missing(True)), cleared)
+        return Suspects(unmatched(frame), cleared, strays.height)
     # A scan takes a short list of values, and decodes the other columns only for rows that are on it.
     near = frame.filter(c.is_in(s.implode(), nulls_equal=True) for c, s in zip(columns, strays, strict=True))
-    flag = f"{build.unused_prefix(schema)}found"
-    rows = near.with_columns(is_found.alias(flag)).filter(pl.col(flag).ne_missing(True)).drop(flag)
-    return Suspects(collect(rows).lazy(), cleared)
+    rows = near.join(strays.lazy(), left_on=columns, right_on=strays.columns, how="semi", nulls_equal=True)
+    return Suspects(rows, cleared, strays.height)
+
+
+def _remover(
+    columns: Sequence[pl.Expr], ours: Sequence[pl.DataType], among: pl.LazyFrame, collect: Collect
+) -> Callable[[pl.LazyFrame], pl.LazyFrame] | None:
+    """What takes out the rows whose key is found."""
+    theirs = among.collect_schema().dtypes()
+    if all(dtype.is_integer() for dtype in (*ours, *theirs)):
+        is_found = _among_integers(columns, collect(among.drop_nulls().cast(pl.Int64)))
+        return None if is_found is None else lambda rows: rows.filter(is_found.ne_missing(True))
+    if list(ours) != theirs or not all(map(_is_exact, ours)):
+        return None
+    far = [pl.nth(n) for n in range(len(columns))]
+    return lambda rows: rows.join(among, left_on=columns, right_on=far, how="anti")
+
+
+def _is_exact(dtype: pl.DataType) -> bool:
+    return dtype.is_integer() or dtype.is_decimal() or types.is_datetime(dtype) or dtype == types.STRING
 
 
 def _among_integers(columns: Sequence[pl.Expr], known: pl.DataFrame) -> pl.Expr | None:

@@ -49,6 +49,7 @@ class Suspects:
 
     rows: Frame | None
     cleared: int
+    count: int = 0
 
 
 class Engine(Protocol):

@@ -7,7 +7,7 @@ import polars as pl
 from sqlglot import exp
 
 from lakehouse_dq.engines.protocol import Engine, Frame
-from lakehouse_dq.model.declarations import Kind, Relation, SqlBody
+from lakehouse_dq.model.declarations import EngineName, Kind, Relation, SqlBody
 from lakehouse_dq.model.errors import EvaluationError, spelling_hint
 from lakehouse_dq.sql.dialect import line_of
 from lakehouse_dq.sql.references import table_key, table_references
@@ -25,6 +25,10 @@ class Reader:
         self._frames: dict[str, Frame] = {}
         self._schemas: dict[str, Schema] = {}
         self._numbers = count()
+
+    @property
+    def engine_name(self) -> EngineName:
+        return self.engine.name
 
     def table(self, key: str) -> Frame:
         """A Table, View or source, or rows that were given a key by `name`."""

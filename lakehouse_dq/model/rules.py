@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Protocol
 
-from lakehouse_dq.model.declarations import Policy
+from lakehouse_dq.model.declarations import EngineName, Policy
 from lakehouse_dq.model.results import Node, Result, Row, Status, now
 
 if TYPE_CHECKING:
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 class Planner(Protocol):
     """What making a rule needs of an engine. Rows go by a key, as tables do, and none is read."""
 
+    @property
+    def engine_name(self) -> EngineName: ...
     def schema(self, key: str) -> Mapping[str, pl.DataType]: ...
     def define(self, tree: exp.Query) -> str: ...
 
@@ -51,6 +53,8 @@ class Rule:
     """If given, what is examined is each value of this key, NULLs being equal, and it must occur once."""
     lookup: Lookup | None = None
     """What `holds` amounts to, if it is that, since an engine may have a quicker way."""
+    query: exp.Query | None = None
+    """The query that gives `rows`, if each row of it is a violation, since its shape may allow the same."""
 
 
 @dataclass(frozen=True, kw_only=True)

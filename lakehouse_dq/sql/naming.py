@@ -73,6 +73,22 @@ def bare(tree: exp.Expr) -> exp.Expr:
     return tree
 
 
+def conjuncts(node: exp.Expr | None) -> list[exp.Expr]:
+    """The trees that must all be true, in the order written."""
+    return [term for term in operands(node, exp.And) if not (isinstance(term, exp.Boolean) and term.this)]
+
+
+def operands(node: exp.Expr | None, kind: type[exp.Connector]) -> list[exp.Expr]:
+    found, pending = [], [node] if node else []
+    while pending:
+        tree = bare(pending.pop())
+        if isinstance(tree, kind):
+            pending += [tree.right, tree.left]
+        else:
+            found.append(tree)
+    return found
+
+
 def _listed(trees: Iterable[exp.Expr | None]) -> str:
     return ", ".join(_text(tree) for tree in trees if tree is not None)
 

@@ -14,7 +14,7 @@ import polars as pl
 
 from lakehouse_dq.model.errors import StorageError
 
-_SAMPLE_CHARACTERS = 1 << 20
+_SAMPLE_BYTES = 1 << 22
 _SAMPLE_ROWS = 50
 _DELIMITERS = ",;\t|"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\r?\n', re.IGNORECASE)
@@ -26,15 +26,16 @@ class Layout:
     names: list[str]
     """One for each value of a row; empty for a blank column, as a spreadsheet leaves at the edge."""
     start: int
-    """Where in the text the rows begin."""
+    """At which byte the rows begin."""
     lines_above: int
 
 
-def find_layout(text: str, file: str, delimiter: str | None, expected: set[str]) -> Layout:
+def find_layout(content: bytes, file: str, delimiter: str | None, expected: set[str]) -> Layout:
     """The header is the first row with all of the `expected` names, or else the first that is no title."""
+    text = content[:_SAMPLE_BYTES].decode(errors="ignore")
     hint = _EXCEL_HINT.match(text)
     skipped = hint.end() if hint else 0
-    sample = text[skipped : skipped + _SAMPLE_CHARACTERS]
+    sample = text[skipped : skipped + _SAMPLE_BYTES // 4]
     delimiter = delimiter or (hint[1] if hint else _sniff(sample))
     rows = list(islice(_rows(sample, delimiter), _SAMPLE_ROWS))
     if not rows:
@@ -48,10 +49,11 @@ def find_layout(text: str, file: str, delimiter: str | None, expected: set[str])
         raise StorageError(f"{file} has two columns named '{repeated[0]}'. Rename one.")
     filled = {position for row, at in rows if at > end for position, cell in enumerate(row) if cell}
     names = [name or (f"_c{position}" if position in filled else "") for position, name in enumerate(cells)]
-    return Layout(delimiter, names, skipped + end, len(text[: skipped + end].splitlines()))
+    above = text[: skipped + end]
+    return Layout(delimiter, names, len(above.encode()), len(above.splitlines()))
 
 
-def read_rows(body: bytes, file: str, layout: Layout) -> pl.DataFrame:
+def read_rows(content: bytes, file: str, layout: Layout) -> pl.DataFrame:
     """An empty value is NULL, and a row with no values is no row."""
     # Unlike Polars, Arrow notices a row with too few or too many values.
     import pyarrow as pa
@@ -62,7 +64,7 @@ def read_rows(body: bytes, file: str, layout: Layout) -> pl.DataFrame:
     def on_uneven_row(row: Any) -> str:
         return "error" if row.text.strip(f" \t{layout.delimiter}") else "skip"
 
-    has_quotes = b'"' in body
+    body, has_quotes = memoryview(content)[layout.start :], content.find(b'"', layout.start) >= 0
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(body or b"\n"),
@@ -80,7 +82,11 @@ def read_rows(body: bytes, file: str, layout: Layout) -> pl.DataFrame:
     except pa.ArrowInvalid:
         raise StorageError(_fault(body, file, layout)) from None
     # Arrow lets an unclosed quote swallow the rest of the file.
-    if has_quotes and body.count(b'"') % 2 and (fault := _fault(body, file, layout, otherwise="")):
+    if (
+        has_quotes
+        and content.count(b'"', layout.start) % 2
+        and (fault := _fault(body, file, layout, otherwise=""))
+    ):
         raise StorageError(fault)
     rows = pl.DataFrame(pl.from_arrow(table, rechunk=False))
     rows = rows.filter(pl.any_horizontal(pl.all().is_not_null()))
@@ -110,10 +116,10 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[list[str], int]]:
                 yield stripped, stream.tell()
 
 
-def _fault(body: bytes, file: str, layout: Layout, otherwise: str | None = None) -> str:
+def _fault(body: memoryview, file: str, layout: Layout, otherwise: str | None = None) -> str:
     """Names the line, and never a value, which may be sensitive."""
     above = layout.lines_above
-    reader = csv.reader(StringIO(body.decode(), newline=""), delimiter=layout.delimiter, strict=True)
+    reader = csv.reader(StringIO(str(body, "utf-8"), newline=""), delimiter=layout.delimiter, strict=True)
     line = above + 1
     try:
         for cells in reader:

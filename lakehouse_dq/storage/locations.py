@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any, Self, TypeVar
@@ -48,7 +48,7 @@ class Location(ABC):
     options: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
 
     def __truediv__(self, path: str) -> Self:
-        return replace(self, uri=f"{self.uri}/{path}")
+        return type(self)(f"{self.uri}/{path}", self.options)
 
     @property
     def storage_options(self) -> dict[str, str] | None:
@@ -148,15 +148,19 @@ class DiskLocation(Location):
 
     def stat(self) -> Entry | None:
         with reaching(self):
-            return self._entry(self.path, "") if self.path.is_file() else None
+            return self._entry(self.uri, "") if os.path.isfile(self.uri) else None  # noqa: PTH113
 
     def files(self) -> list[Entry]:
+        # Paths stay text here: with thousands of files, pathlib takes several times as long as the system.
         entries = []
         with reaching(self):
-            for folder, _, names in os.walk(self.path, onerror=_unless_missing, followlinks=True):
-                for path in (Path(folder, name) for name in names):
+            for folder, _, names in os.walk(
+                root := f"{self.path}/", onerror=_unless_missing, followlinks=True
+            ):
+                within = f"{folder[len(root) :]}/".replace(os.sep, "/").lstrip("/")
+                for name in names:
                     with suppress(FileNotFoundError):
-                        entries.append(self._entry(path, path.relative_to(self.path).as_posix()))
+                        entries.append(self._entry(f"{folder}/{name}", within + name))
         return sorted(entries, key=lambda entry: entry.path)
 
     def folders(self) -> list[str]:
@@ -182,8 +186,8 @@ class DiskLocation(Location):
         return self.path
 
     @staticmethod
-    def _entry(path: Path, name: str) -> Entry:
-        status = path.stat()
+    def _entry(path: str, name: str) -> Entry:
+        status = os.stat(path)  # noqa: PTH116
         return Entry(name, status.st_size, status.st_mtime)
 
     @contextmanager

@@ -2,17 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from urllib.parse import unquote
 
 import polars as pl
+from polars.exceptions import PolarsError
 
 from lakehouse_dq.model.declarations import SourceDeclaration
 from lakehouse_dq.model.errors import StorageError
 from lakehouse_dq.model.results import Version
 from lakehouse_dq.sql import types
 from lakehouse_dq.storage.locations import Entry, Location, reaching
-from lakehouse_dq.storage.snapshots import DataFile, Snapshot
+from lakehouse_dq.storage.snapshots import DataFile, Snapshot, are_scattered, gather
 from lakehouse_dq.storage.text_values import convert, declared_spellings
 
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -24,9 +26,7 @@ def parquet_snapshot(
     source: SourceDeclaration, version: Version, folder: Location, entries: Sequence[Entry]
 ) -> Snapshot:
     files = [folder / entry.path for entry in entries]
-    alike: dict[Columns, list[Location]] = defaultdict(list)
-    for file, columns in zip(files, folder.each(_columns, files), strict=True):
-        alike[columns].append(file)
+    alike, gathered = _surveyed(folder, files, [entry.size for entry in entries])
     stored = _shared_schema(alike, source)
     partitions = _partitions(files, entries, stored, source)
     found = {**stored, **partitions.drop(_FILE).schema}
@@ -34,10 +34,15 @@ def parquet_snapshot(
     schema = {spelled[n.lower()]: source.schema.get(spelled[n.lower()], dtype) for n, dtype in found.items()}
     if list(alike) == [tuple(schema.items())]:
         listed = tuple(DataFile(entry.path, entry.size, None) for entry in entries)
-        return Snapshot(version=version, schema=schema, location=folder, files=listed)
+        held = None if gathered is None else gathered.drop(_FILE)
+        return Snapshot(version=version, schema=schema, location=folder, files=listed, rows=held)
 
     def rows() -> pl.LazyFrame:
-        parts = (_scan(group, dict(columns), stored, source) for columns, group in alike.items())
+        scans = [_open(group, _FILE) for group in alike.values()] if gathered is None else [gathered.lazy()]
+        parts = (
+            _as_shared(scan, dict(columns), stored, source)
+            for scan, columns in zip(scans, alike, strict=True)
+        )
         whole = pl.concat(parts, how="diagonal")
         whole = whole.with_columns(
             pl.col(_FILE).replace_strict(partitions[_FILE], column).alias(column.name)
@@ -49,6 +54,23 @@ def parquet_snapshot(
         )
 
     return Snapshot(version=version, schema=schema, reader=rows)
+
+
+def _surveyed(
+    folder: Location, files: list[Location], sizes: Sequence[int]
+) -> tuple[dict[Columns, list[Location]], pl.DataFrame | None]:
+    """The files by their columns; and their rows, if they are alike and best read at once."""
+    gathered = None
+    if are_scattered(sizes):
+        with suppress(PolarsError, OSError):
+            gathered = gather(files, partial(_open, path_column=_FILE))
+    # Polars refuses files whose columns differ, except in whether a timestamp has a zone.
+    if gathered is not None and not any(types.holds(dtype, pl.Datetime) for dtype in gathered.dtypes):
+        return {_columns(files[0]): files}, gathered
+    alike = defaultdict(list)
+    for file, columns in zip(files, folder.each(_columns, files), strict=True):
+        alike[columns].append(file)
+    return alike, gathered if len(alike) == 1 else None
 
 
 def _columns(file: Location) -> Columns:
@@ -101,8 +123,8 @@ def _partitions(
     return pl.DataFrame(columns)
 
 
-def _scan(
-    files: Sequence[Location], columns: types.Schema, stored: types.Schema, source: SourceDeclaration
+def _as_shared(
+    scan: pl.LazyFrame, columns: types.Schema, stored: types.Schema, source: SourceDeclaration
 ) -> pl.LazyFrame:
     spelled = {name.lower(): name for name in stored}
     values = []
@@ -111,7 +133,7 @@ def _scan(
         if getattr(dtype, "time_unit", None) == "ns" and name.lower() not in map(str.lower, source.schema):
             value = value.map_batches(partial(_whole_microseconds, source), dtype, is_elementwise=True)
         values.append(value.cast(stored[spelled[name.lower()]]).alias(spelled[name.lower()]))
-    return _open(files, _FILE).select(*values, _FILE)
+    return scan.select(*values, _FILE)
 
 
 def _whole_microseconds(source: SourceDeclaration, column: pl.Series) -> pl.Series:

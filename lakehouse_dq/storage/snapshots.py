@@ -1,6 +1,7 @@
 """One unchanging state of a table."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,11 +10,12 @@ import polars as pl
 
 from lakehouse_dq.model.results import Version
 from lakehouse_dq.sql.types import Schema
-from lakehouse_dq.storage.locations import Location, reaching
+from lakehouse_dq.storage.locations import Item, Location, reaching
 
 MANY_FILES = 500
 _SMALL_FILE = 200_000
 _MOST_GATHERED = 200_000_000
+_FILES_AT_ONCE = 250
 
 
 @dataclass(frozen=True)
@@ -37,10 +39,12 @@ class Snapshot:
     files: tuple[DataFile, ...] = ()
     reader: Callable[[], pl.LazyFrame] | None = None
     """Set when the rows are not simply those of the Parquet `files`: CSV, deletion vectors, partitions."""
+    rows: pl.DataFrame | None = None
+    """Those of the `files`, if they have been read already."""
 
     @property
     def uris(self) -> list[str]:
-        return [(self.location / file.path).uri for file in self.files] if self.location else []
+        return [f"{self.location.uri}/{file.path}" for file in self.files] if self.location else []
 
     def scan(self, origin: str | None = None) -> pl.LazyFrame:
         """`origin` names a further column, for the URI of each row's file. It needs plain files."""
@@ -48,25 +52,22 @@ class Snapshot:
             return self.reader()
         if not (self.location and self.files):
             return pl.LazyFrame(schema=self.schema)
-        if not origin and self._is_scattered:
+        if not origin and are_scattered([file.size for file in self.files]):
             return self._gathered.lazy()
-        return self._scan_files(self.location, origin)
-
-    @property
-    def _is_scattered(self) -> bool:
-        """Whether opening the files costs more than reading them, so that it is best done once."""
-        size = sum(file.size for file in self.files)
-        return len(self.files) >= MANY_FILES and size <= min(len(self.files) * _SMALL_FILE, _MOST_GATHERED)
+        return self._scan_files(self.uris, origin)
 
     @cached_property
     def _gathered(self) -> pl.DataFrame:
+        if self.rows is not None:
+            return self.rows
         assert self.location
         with reaching(self.location):
-            return self._scan_files(self.location).collect(engine="in-memory").rechunk()
+            return gather(self.uris, self._scan_files)
 
-    def _scan_files(self, location: Location, origin: str | None = None) -> pl.LazyFrame:
+    def _scan_files(self, uris: list[str], origin: str | None = None) -> pl.LazyFrame:
+        assert self.location
         return pl.scan_parquet(
-            self.uris,
+            uris,
             schema=dict(self.schema),
             glob=False,
             include_file_paths=origin,
@@ -74,7 +75,7 @@ class Snapshot:
             missing_columns="insert",
             extra_columns="ignore",
             cast_options=_OLDER_FILES,
-            storage_options=location.storage_options,
+            storage_options=self.location.storage_options,
         )
 
     @cached_property
@@ -93,6 +94,18 @@ _OLDER_FILES = pl.ScanCastOptions(
     missing_struct_fields="insert",
     extra_struct_fields="ignore",
 )
+
+
+def are_scattered(sizes: Sequence[int]) -> bool:
+    """Whether opening the files costs more than reading them, so that it is best done once."""
+    return len(sizes) >= MANY_FILES and sum(sizes) <= min(len(sizes) * _SMALL_FILE, _MOST_GATHERED)
+
+
+def gather(files: list[Item], scan: Callable[[list[Item]], pl.LazyFrame]) -> pl.DataFrame:
+    """A few at a time, so that the memory of each file's own small columns is used again."""
+    batches = [files[start : start + _FILES_AT_ONCE] for start in range(0, len(files), _FILES_AT_ONCE)]
+    with ThreadPoolExecutor(2) as pool:
+        return pl.concat(pool.map(lambda batch: scan(batch).collect().rechunk(), batches))
 
 
 def memory_snapshot(name: str, rows: pl.DataFrame) -> Snapshot:

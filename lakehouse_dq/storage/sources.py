@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from functools import cached_property
-from pathlib import PurePosixPath
 
 import polars as pl
 
@@ -58,8 +57,8 @@ class SourceFiles:
 
     def require_unchanged(self) -> None:
         """Plain files cannot be pinned as a Delta version can, so a change under a run is an error."""
-        for entry in self.entries:
-            now = (self.folder / entry.path).stat()
+        found = self.folder.each(lambda entry: (self.folder / entry.path).stat(), self.entries)
+        for entry, now in zip(self.entries, found, strict=True):
             # An object store gives whole seconds for one file, and fractions in a listing.
             slack = 1 if "://" in self.folder.uri else 0
             if not now or now.size != entry.size or abs(now.modified - entry.modified) > slack:
@@ -90,7 +89,7 @@ def open_source(source: SourceDeclaration) -> Published | SourceFiles:
         return table
     else:
         folder, entries = _matching_files(source.path, source)
-    formats = {_FORMATS.get(PurePosixPath(entry.path).suffix.lower(), "") for entry in entries}
+    formats = {_FORMATS.get(f".{entry.path.rpartition('.')[2].lower()}", "") for entry in entries}
     if not entries:
         raise StorageError(f"The source {source.name} has no data at {source.path}. Correct its `path`.")
     if len(formats) > 1 or "" in formats:

@@ -1,9 +1,10 @@
 """CSV and JSON-lines sources. Nothing is guessed: a CSV column is text unless `schema` gives its type."""
 
 import json
-from codecs import getincrementaldecoder
+from codecs import getincrementaldecoder, lookup
 from collections.abc import Iterator, Sequence
-from io import StringIO
+from concurrent.futures import ThreadPoolExecutor
+from io import BytesIO
 
 import polars as pl
 from polars.exceptions import PolarsError
@@ -29,10 +30,9 @@ def csv_schema(source: SourceDeclaration, file: Location) -> types.Schema:
 def read_csv(source: SourceDeclaration, files: Sequence[Location]) -> pl.DataFrame:
     parts = []
     for file in files:
-        text, layout = _laid_out(source, file)
-        body = text[layout.start :].encode()
-        del text  # As large as the file.
-        parts.append((file, csv_files.read_rows(body, file.uri, layout)))
+        content, layout = _laid_out(source, file)
+        parts.append((file, csv_files.read_rows(content, file.uri, layout)))
+        del content  # As large as the file.
     first = {name.lower() for name in parts[0][1].columns}
     for file, rows in parts:
         if differing := first ^ {name.lower() for name in rows.columns}:
@@ -53,20 +53,24 @@ def read_json_lines(source: SourceDeclaration, files: Sequence[Location]) -> pl.
 
 def _laid_out(
     source: SourceDeclaration, file: Location, limit: int | None = None
-) -> tuple[str, csv_files.Layout]:
-    text = _text(source, file, limit)
-    return text, csv_files.find_layout(text, file.uri, source.delimiter, {n.lower() for n in source.schema})
+) -> tuple[bytes, csv_files.Layout]:
+    content = _utf8(source, file, limit)
+    expected = {name.lower() for name in source.schema}
+    return content, csv_files.find_layout(content, file.uri, source.delimiter, expected)
 
 
-def _text(source: SourceDeclaration, file: Location, limit: int | None = None) -> str:
+def _utf8(source: SourceDeclaration, file: Location, limit: int | None = None) -> bytes:
     fix = f"Set `encoding` on {source.name}, such as cp1252 or utf-16, or save the file as UTF-8."
+    content, decoder = _bytes(file, limit), getincrementaldecoder(source.encoding)()
     try:
-        text = getincrementaldecoder(source.encoding)().decode(_bytes(file, limit), final=not limit)
+        # Most files are ASCII, and then need no copy.
+        if not (lookup(source.encoding).name == "utf-8" and content.isascii()):
+            content = decoder.decode(content, final=not limit).removeprefix("\ufeff").encode()
     except UnicodeError:
         raise StorageError(f"{file.uri} is not {source.encoding} text. {fix}") from None
-    if "\0" in text:
+    if b"\0" in content:
         raise StorageError(f"{file.uri} holds NUL characters, so it is not {source.encoding} text. {fix}")
-    return text.removeprefix("\ufeff")
+    return content
 
 
 def _bytes(file: Location, limit: int | None) -> bytes:
@@ -88,19 +92,20 @@ def _typed(source: SourceDeclaration, parts: Sequence[tuple[Location, pl.DataFra
             index -= part.height
         raise IndexError(index)
 
-    rows = rows.with_columns(
-        convert(rows[name], dtype, source, place) for name, dtype in source.schema.items()
-    )
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        rows = rows.with_columns(
+            pool.map(lambda n: convert(rows[n], source.schema[n], source, place), source.schema)
+        )
     # A whole schema also fixes the order, so that moving a column in the file changes nothing.
     return rows[list(source.schema)] if len(source.schema) == rows.width else rows
 
 
 def _json_rows(source: SourceDeclaration, file: Location) -> pl.DataFrame:
-    text = _text(source, file)
-    if not text.strip():
+    text = _utf8(source, file)
+    if not text or text.isspace():
         return pl.DataFrame()
     try:
-        rows = pl.read_ndjson(text.encode(), infer_schema_length=None)
+        rows = pl.read_ndjson(text, infer_schema_length=None)
     except PolarsError:
         list(_objects(text, file))
         raise StorageError(f"{file.uri} has a key whose values differ in kind. Make them agree.") from None
@@ -126,8 +131,8 @@ def _json_rows(source: SourceDeclaration, file: Location) -> pl.DataFrame:
     return rows
 
 
-def _objects(text: str, file: Location) -> Iterator[dict[str, object]]:
-    for number, line in enumerate(StringIO(text), 1):
+def _objects(text: bytes, file: Location) -> Iterator[dict[str, object]]:
+    for number, line in enumerate(BytesIO(text), 1):
         if not line.strip():
             continue
         try:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
-from lakehouse_dq.model.declarations import AssumptionDeclaration
+from lakehouse_dq.model.declarations import AssumptionDeclaration, SqlBody
 from lakehouse_dq.model.rules import Audit, Finding, Rule, Tally
 
 
@@ -12,7 +12,8 @@ def assumption_audit(assumption: AssumptionDeclaration, rows: str | None) -> Aud
     """`rows` is None for a frame that has neither rows nor columns."""
     if rows is None:
         return Audit((), lambda _: _judge([Tally(examined=0, violations=0)]))
-    return Audit([Rule(name=assumption.name, rows=rows, holds=exp.false())], _judge)
+    query = assumption.body.queries[0] if isinstance(assumption.body, SqlBody) else None
+    return Audit([Rule(name=assumption.name, rows=rows, holds=exp.false(), query=query)], _judge)
 
 
 def _judge(tallies: Sequence[Tally]) -> Finding:

@@ -11,6 +11,7 @@ from lakehouse_dq.engines.reader import Reader
 from lakehouse_dq.model.rules import Rule, Tally
 from lakehouse_dq.model.sensitivity import Sensitivity
 from lakehouse_dq.sql import build
+from lakehouse_dq.validation.key_counts import over_keys
 from lakehouse_dq.validation.samples import take_samples
 from lakehouse_dq.validation.shortcuts import Shortcuts, has_own_scan
 
@@ -29,7 +30,7 @@ def evaluate(rules: Sequence[Rule], reader: Reader, sample_rows: int) -> dict[Ru
 
 
 def _evaluate(rules: Sequence[Rule], reader: Reader, sample_rows: int) -> dict[Rule, Tally | Exception]:
-    shortcuts = Shortcuts(reader, lambda rule: _tallies([rule], reader, sample_rows)[0])
+    shortcuts = Shortcuts(reader, lambda some: _tallies(some, reader, sample_rows), sample_rows)
     outcomes: dict[Rule, Tally | Exception] = dict(shortcuts.take(rules))
     by_rows: dict[str | Rule, list[Rule]] = defaultdict(list)
     for rule in rules:
@@ -88,7 +89,7 @@ def summary_query(rules: Sequence[Rule], prefix: str = "_ldq_") -> exp.Query:
 
 
 def _tallies(rules: Sequence[Rule], reader: Reader, sample_rows: int) -> list[Tally]:
-    rules = [_over_keys(rule, reader) if rule.unique else rule for rule in rules]
+    rules = [over_keys(rule, reader) for rule in rules]
     prefix = build.unused_prefix(reader.schema(rules[0].rows))
     totals = iter(reader.collect(summary_query(rules, prefix)).row(0))
     row_count, tallies = next(totals), {}
@@ -102,17 +103,3 @@ def _tallies(rules: Sequence[Rule], reader: Reader, sample_rows: int) -> list[Ta
     return [
         replace(tallies[rule], sample=samples[rule]) if rule in samples else tallies[rule] for rule in rules
     ]
-
-
-def _over_keys(rule: Rule, reader: Reader) -> Rule:
-    copies = "occurrences"
-    while copies in map(str.lower, rule.unique):
-        copies += "_"
-    counted = build.select(
-        [*map(build.column, rule.unique), build.named(build.count_rows(), copies)],
-        rule.rows,
-        where=rule.where and rule.where.copy(),
-        group_by=list(map(build.column, rule.unique)),
-    )
-    is_single = build.binary(exp.EQ, build.column(copies), build.literal(1))
-    return replace(rule, rows=reader.define(counted), holds=is_single, where=None, unique=())

@@ -9,7 +9,7 @@ from sqlglot import exp
 from lakehouse_dq.engines.reader import Reader
 from lakehouse_dq.model.cells import json_value
 from lakehouse_dq.model.results import Row
-from lakehouse_dq.model.rules import Rule
+from lakehouse_dq.model.rules import Rule, Tally
 from lakehouse_dq.sql import build, types
 
 MOST_SHARED_ROWS = 5_000
@@ -23,10 +23,11 @@ def violation(rule: Rule) -> exp.Expr:
 
 def take_samples(failed: Mapping[Rule, int], reader: Reader, limit: int) -> dict[Rule, tuple[Row, ...]]:
     """From each rule's count of violations, on one set of rows. Those that few rows break share a scan."""
-    rarest = sorted(filter(_is_a_filter, failed), key=failed.__getitem__)
+    rarest = sorted(filter(is_a_filter, failed), key=failed.__getitem__)
     running = accumulate(failed[rule] for rule in rarest)
     shared = [rule for rule, total in zip(rarest, running, strict=True) if total <= MOST_SHARED_ROWS]
-    samples = _sampled_together(shared, reader, limit) if len(shared) > 1 else {}
+    fetched = violations(shared, reader) if len(shared) > 1 else {}
+    samples = {rule: as_rows(rows.head(limit)) for rule, rows in fetched.items()}
     return samples | {rule: _sampled_alone(rule, reader, limit) for rule in failed if rule not in samples}
 
 
@@ -47,34 +48,37 @@ def as_rows(frame: pl.DataFrame) -> tuple[Row, ...]:
     return tuple(map(json_value, (frame.with_columns(beyond) if beyond else frame).iter_rows(named=True)))
 
 
-def _is_a_filter(rule: Rule) -> bool:
+def is_a_filter(rule: Rule) -> bool:
     """WHERE lets a scan skip the other columns of sound rows, but takes no window, and not every subquery."""
     parts = (rule.where,) if rule.lookup else (rule.holds, rule.where)
     return not any(part.find(exp.Window, exp.Query) for part in parts if part)
 
 
-def _sampled_together(rules: Sequence[Rule], reader: Reader, limit: int) -> dict[Rule, tuple[Row, ...]]:
+def violations(rules: Sequence[Rule], reader: Reader) -> dict[Rule, pl.DataFrame]:
+    """All the rows that break each rule, in order, from one scan; or nothing, if they are too many."""
     schema = reader.schema(rules[0].rows)
     prefix = build.unused_prefix(schema)
     flags = [build.named(violation(rule), f"{prefix}violates_{n}") for n, rule in enumerate(rules)]
-    query = build.select(
-        [exp.Star(), *flags],
-        rules[0].rows,
-        where=build.any_of(map(violation, rules)),
-        order_by=sort_keys(schema),
-        limit=MOST_SHARED_ROWS,
-    )
-    found = reader.collect(query)
+    where = build.any_of(map(violation, rules))
+    query = build.select([exp.Star(), *flags], rules[0].rows, where=where, limit=MOST_SHARED_ROWS + 1)
+    if (found := reader.collect(query)).height > MOST_SHARED_ROWS:
+        return {}
+    if order := [pl.nth(list(schema).index(key.name)) for key in sort_keys(schema)]:
+        found = found.sort(order)
     rows = found[:, : len(schema)]
-    firsts = (found[flag.alias].arg_true().head(limit) for flag in flags)
-    return {rule: as_rows(rows[first]) for rule, first in zip(rules, firsts, strict=True)}
+    return {rule: rows.filter(found[flag.alias]) for rule, flag in zip(rules, flags, strict=True)}
+
+
+def tally_of(rule: Rule, broken: pl.DataFrame, examined: int, limit: int) -> Tally:
+    sample = as_rows(broken.head(limit)) if rule.sampled else ()
+    return Tally(examined=examined, violations=broken.height, sample=sample)
 
 
 def _sampled_alone(rule: Rule, reader: Reader, limit: int) -> tuple[Row, ...]:
     schema = reader.schema(rule.rows)
     flag, where = f"{build.unused_prefix(schema)}violates", violation(rule)
     source: str | exp.Expr = rule.rows
-    if not _is_a_filter(rule):
+    if not is_a_filter(rule):
         source, where = build.select([exp.Star(), build.named(where, flag)], rule.rows), build.column(flag)
     query = build.select([exp.Star()], source, where=where, order_by=sort_keys(schema), limit=limit)
     return as_rows(reader.collect(query).drop(flag, strict=False))

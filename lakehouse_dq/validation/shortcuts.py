@@ -1,18 +1,24 @@
 """Quicker ways to the very tallies that a scan would give."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
+from lakehouse_dq.engines.protocol import Suspects
 from lakehouse_dq.engines.reader import Reader
 from lakehouse_dq.model.declarations import EngineName, Kind
 from lakehouse_dq.model.rules import Rule, Tally
 from lakehouse_dq.sql import build
+from lakehouse_dq.sql.key_queries import key_query
 from lakehouse_dq.storage.snapshots import Snapshot
 from lakehouse_dq.storage.statistics import ColumnFacts, complete_columns
+from lakehouse_dq.validation import samples
+from lakehouse_dq.validation.key_counts import over_keys
 from lakehouse_dq.validation.proofs import is_always_true
+from lakehouse_dq.validation.sifting import Sieve
 
 # Below this, one more join in the shared scan costs less than queries of its own.
 FEWEST_ROWS_FOR_A_LOOKUP = 50_000
@@ -22,18 +28,29 @@ SMALLEST_LARGE_TABLE = 20_000_000
 @dataclass(frozen=True)
 class Shortcuts:
     reader: Reader
-    scan: Callable[[Rule], Tally]
+    scan: Callable[[Sequence[Rule]], list[Tally]]
+    sample_rows: int
     _facts: dict[str, dict[str, ColumnFacts]] = field(default_factory=dict)
 
     def take(self, rules: Sequence[Rule]) -> Iterator[tuple[Rule, Tally]]:
         """A rule that has no shortcut, or meets an error on one, is left for the scan."""
+        left = defaultdict(list)
         for rule in rules:
+            way = self._of_query if rule.query else self._proven
+            way = self._by_key if rule.unique or rule.lookup else way
             with suppress(Exception):
-                if found := self._by_key(rule) if rule.unique or rule.lookup else self._proven(rule):
+                if found := way(rule):
                     yield rule, found
+                elif not rule.unique:
+                    left[rule.rows].append(rule)
+        for rows, shared in left.items():
+            with suppress(Exception):
+                if snapshot := _in_files(self.reader, rows):
+                    sieve = Sieve(self.reader, rows, snapshot.row_count, self.sample_rows)
+                    yield from sieve.tallies(shared)
 
     def _proven(self, rule: Rule) -> Tally | None:
-        if rule.measures or not (snapshot := _stored(self.reader, rule.rows)) or snapshot.reader:
+        if rule.measures or not (snapshot := _in_files(self.reader, rule.rows)):
             return None
         if rule.rows not in self._facts:
             self._facts[rule.rows] = {}
@@ -43,8 +60,8 @@ class Shortcuts:
         return None
 
     def _by_key(self, rule: Rule) -> Tally | None:
-        reader, stored, lookup = self.reader, _stored(self.reader, rule.rows), rule.lookup
-        if lookup and stored and not stored.reader and stored.row_count < FEWEST_ROWS_FOR_A_LOOKUP:
+        reader, lookup = self.reader, rule.lookup
+        if lookup and self._is_small(rule.rows):
             return None
         rows = reader.table(rule.rows)
         if rule.where:
@@ -58,18 +75,47 @@ class Shortcuts:
         if suspects.rows is None:
             return Tally(examined=suspects.cleared, violations=0)
         holds = exp.false() if lookup else rule.holds
-        found = self.scan(replace(rule, rows=reader.name(suspects.rows), holds=holds, where=None))
+        found = self._tally(replace(rule, rows=reader.name(suspects.rows), holds=holds, where=None), suspects)
         return replace(found, examined=found.examined + suspects.cleared)
+
+    def _of_query(self, rule: Rule) -> Tally | None:
+        """A query for repeated or missing keys is run as it is written, over the suspects alone."""
+        reader = self.reader
+        shape = key_query(rule.query, reader.schema) if rule.query else None
+        if not shape or self._is_small(shape.table):
+            return None
+        among = reader.query(shape.among) if shape.among else None
+        if not (suspects := reader.engine.suspects(reader.query(shape.rows), shape.key, among)):
+            return None
+        if suspects.rows is None and shape.needs_rows:
+            return Tally(examined=0, violations=0)
+        narrowed = reader.define(shape.rows.limit(0)) if suspects.rows is None else reader.name(suspects.rows)
+        return self._tally(replace(rule, rows=reader.define(shape.over(narrowed))), suspects)
+
+    def _tally(self, rule: Rule, suspects: Suspects) -> Tally:
+        """Few suspects are fetched once, for both the counts and the sample."""
+        if suspects.count <= samples.MOST_SHARED_ROWS and not (rule.where or rule.measures):
+            counted = over_keys(rule, self.reader)
+            every = replace(counted, holds=exp.false())
+            if found := samples.violations([counted, every], self.reader):
+                return samples.tally_of(counted, found[counted], found[every].height, self.sample_rows)
+        return self.scan([rule])[0]
+
+    def _is_small(self, key: str) -> bool:
+        snapshot = _in_files(self.reader, key)
+        return snapshot is not None and snapshot.row_count < FEWEST_ROWS_FOR_A_LOOKUP
 
 
 def has_own_scan(rule: Rule, reader: Reader) -> bool:
     """Whether it is a key check on a large table, which shares nothing with the table's other rules."""
     if not (rule.unique or (rule.lookup and reader.engine.name is EngineName.POLARS)):
         return False
-    stored = _stored(reader, rule.rows)
+    stored = _in_files(reader, rule.rows)
     return stored is not None and sum(file.size for file in stored.files) >= SMALLEST_LARGE_TABLE
 
 
-def _stored(reader: Reader, key: str) -> Snapshot | None:
+def _in_files(reader: Reader, key: str) -> Snapshot | None:
+    """A table or source whose rows are simply those of its Parquet files."""
     relation = reader.relations.get(key)
-    return reader.snapshot(key) if relation and relation.kind in (Kind.TABLE, Kind.SOURCE) else None
+    snapshot = reader.snapshot(key) if relation and relation.kind in (Kind.TABLE, Kind.SOURCE) else None
+    return None if snapshot is None or snapshot.reader else snapshot

@@ -1,4 +1,4 @@
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 
 import polars as pl
 import pytest
@@ -25,19 +25,34 @@ def test_files_that_differ_give_every_column_at_its_widest(read):
     assert frame.to_dicts() == [{"id": 1, "note": None}, {"id": 2**40, "note": "x"}]
 
 
-def test_many_small_files_give_the_same_rows(read, monkeypatch):
+@pytest.fixture
+def scattered(monkeypatch):
     monkeypatch.setattr("lakehouse_dq.storage.snapshots.MANY_FILES", 3)
+    monkeypatch.setattr("lakehouse_dq.storage.snapshots._FILES_AT_ONCE", 2)
 
-    assert read({f"{n}.parquet": {"id": [n, n]} for n in range(4)})["id"].to_list() == [
-        0,
-        0,
-        1,
-        1,
-        2,
-        2,
-        3,
-        3,
-    ]
+
+@pytest.mark.parametrize("path", ["{}.parquet", "part={}/rows.parquet"])
+def test_many_small_files_give_the_same_rows(read, scattered, path):
+    frame = read({path.format(n): {"id": [n, n]} for n in range(3)})
+
+    assert frame.rows() == [(n,) * (1 + ("=" in path)) for n in (0, 0, 1, 1, 2, 2)]
+
+
+@pytest.mark.parametrize("odd", range(3))
+def test_one_of_many_small_files_may_differ(read, scattered, odd):
+    frame = read({f"{n}.parquet": {"id": [n], **({"note": ["x"]} if n == odd else {})} for n in range(3)})
+
+    assert frame.rows() == [(n, "x" if n == odd else None) for n in range(3)]
+
+
+def test_a_zone_in_one_of_many_small_files_is_noticed(read, scattered):
+    with pytest.raises(LdqError, match=r"at is TIMESTAMP_NTZ in .*0.parquet, and TIMESTAMP in .*1.parquet"):
+        read(
+            {
+                f"{n}.parquet": {"id": [n], "at": [datetime(2024, 1, 1, tzinfo=UTC if n == 1 else None)]}
+                for n in range(3)
+            }
+        )
 
 
 def test_types_that_do_not_agree_name_both_files(read):

@@ -13,7 +13,7 @@ import pytest
 from lakehouse_dq.engines import polars_keys
 from lakehouse_dq.project.checks import CHECK_TYPES
 from lakehouse_dq.storage import statistics
-from lakehouse_dq.validation import samples, shortcuts
+from lakehouse_dq.validation import samples, shortcuts, sifting
 from tests.support.checks import action, expecting, verdicts, write_checks
 
 NAN = float("nan")
@@ -175,6 +175,7 @@ def write_cases(project, seeds, checks_of_a_type):
 def every_shortcut(monkeypatch):
     monkeypatch.setattr(shortcuts, "FEWEST_ROWS_FOR_A_LOOKUP", 0)
     monkeypatch.setattr(shortcuts, "SMALLEST_LARGE_TABLE", 0)
+    monkeypatch.setattr(sifting, "FEWEST_ROWS", 0)
     monkeypatch.setattr(samples, "MOST_SHARED_ROWS", 60)
     monkeypatch.setattr(polars_keys, "MOST_HELD_ROWS", 3)
     monkeypatch.setattr(statistics, "SMALLEST_FILE_WORTH_A_FOOTER", 0)
@@ -206,3 +207,28 @@ def test_no_shortcut_changes_a_count_or_a_sample(project, every_shortcut, monkey
     assert quick == outcomes()
     # A proof; and a repeat or a lookup, each both passing and failing.
     assert len(set(taken)) == 5
+
+
+@pytest.mark.parametrize("most_fetched", [2, 100])
+def test_reading_only_the_broken_rows_changes_nothing(project, engine, monkeypatch, most_fetched):
+    draw, schema = random.Random(most_fetched), {name: COLUMNS[name][0] for name in ("x", "s", "n", "d")}
+    rows = [{name: draw.choice([*COLUMNS[name][1], None]) for name in schema} for _ in range(40)]
+    project.source("src.t", pl.DataFrame(rows, schema).with_columns(kind=pl.lit("a")))
+    conditions = ["kind = 'a'", "kind LIKE 'a%'", "s <> 'ab'", "x < 2", "n > 0 OR s = 'A'", "nvl(n, 0) < 8"]
+    actions = {text: expecting(text) for text in conditions} | {"parts": expecting("n < 7", "d IS NOT NULL")}
+    write_checks(project, actions)
+    taken, tallies = [], sifting.Sieve.tallies
+
+    def outcomes():
+        return {r.node.name: (r.counts, r.examined, r.diagnostics) for r in project.lakehouse.test().results}
+
+    def noting(self, rules):
+        taken.extend(tallies(self, rules))
+        return taken
+
+    plain = outcomes()
+    monkeypatch.setattr(sifting, "FEWEST_ROWS", 0)
+    monkeypatch.setattr(samples, "MOST_SHARED_ROWS", most_fetched)
+    monkeypatch.setattr(sifting.Sieve, "tallies", noting)
+    assert outcomes() == plain
+    assert len(taken) == (9 if most_fetched > len(rows) else 2 * (engine == "polars"))

@@ -13,6 +13,7 @@ from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
 from lakehouse_dq.engines.spark.delta_jars import delta_jars
+from lakehouse_dq.engines.spark.jvm_options import jvm_options
 from lakehouse_dq.model.errors import EvaluationError
 
 STARTED_BY_US = "spark.lakehouse_dq.started"
@@ -25,16 +26,6 @@ _QUIET = {
     # Nodes run side by side, and a small check should not queue behind a large load.
     "spark.scheduler.mode": "FAIR",
 }
-_JVM_OPTIONS = (
-    "-XX:+UseParallelGC",
-    "-XX:ReservedCodeCacheSize=256m",
-    # Loading Spark's classes would otherwise set off several full collections.
-    "-XX:MetaspaceSize=384m",
-    # The optimising compiler shares its cores with the executors, so it is kept for the loops over rows.
-    "-XX:Tier4InvocationThreshold=300000",
-    "-XX:Tier4MinInvocationThreshold=30000",
-    "-XX:Tier4CompileThreshold=400000",
-)
 _LOCAL = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
@@ -51,8 +42,13 @@ _LOCAL = {
     "spark.sql.ui.explainMode": "simple",
     # The JVM never compiles a longer method, and a scan for many rules makes one.
     "spark.sql.codegen.hugeMethodLimit": "8000",
-    "spark.driver.extraJavaOptions": " ".join(_JVM_OPTIONS),
+    # Each task that aggregates or sorts would start by clearing a page of 64 MB.
+    "spark.buffer.pageSize": "4m",
+    # Checks of different tables often generate the same code, which is then compiled once.
+    "spark.sql.codegen.useIdInClassName": "false",
+    "spark.sql.codegen.cache.maxEntries": "1000",
 }
+_JAVA_OPTIONS = "spark.driver.extraJavaOptions"
 _DELTA = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
@@ -92,6 +88,8 @@ def _settings(config: Mapping[str, str]) -> dict[str, str]:
         return dict(config)
     master = config.get("spark.master", "local[*]")
     settings = {**_QUIET, **(_LOCAL if master.startswith("local") else {}), "spark.master": master, **config}
+    if master.startswith("local") and _JAVA_OPTIONS not in config and SparkContext._gateway is None:
+        settings[_JAVA_OPTIONS] = jvm_options()
     if "Delta" not in config.get("spark.sql.extensions", "") and (jars := delta_jars(config)):
         for key, ours in {**_DELTA, "spark.jars": ",".join(jar.as_uri() for jar in jars)}.items():
             is_list = key in ("spark.jars", "spark.sql.extensions")

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import polars as pl
 from pyspark.sql import DataFrame
 from pyspark.sql.functions import expr
+from pyspark.sql.types import IntegralType
 
 from lakehouse_dq.engines.protocol import Engine, Narrowed, Suspects
 from lakehouse_dq.engines.spark.schemas import quoted
 
 _BUCKETS = 4096
 _MOST_SUSPECTS = 10_000
+_PLAIN_TEXT = "UTF8_BINARY"
 
 
 def narrow_flat(engine: Engine, first: DataFrame, second: DataFrame) -> Narrowed:
@@ -30,28 +32,32 @@ def narrow_flat(engine: Engine, first: DataFrame, second: DataFrame) -> Narrowed
 
 
 def repeated_keys(engine: Engine, frame: DataFrame, key: Sequence[str]) -> Suspects | None:
-    """Neighbouring values of one integer column share a group, a bit for each, so far less is shuffled."""
-    schema, parts, distinct = engine.schema(frame), [quoted(name) for name in key], "1"
-    if integers := [n for n, name in enumerate(key) if schema[name].is_integer()]:
-        packed = f"CAST({parts[integers[-1]]} AS BIGINT)"
-        parts[integers[-1]] = f"shiftright({packed}, 6)"
-        distinct = f"coalesce(bit_count(bit_or(shiftleft(1L, CAST({packed} & 63 AS INT)))), 0)"
-    ids = [f"_ldq_group_{n}" for n in range(len(key))]
-    keys = frame.selectExpr(
-        *map(quoted, key), *(f"{part} AS {n}" for part, n in zip(parts, ids, strict=True))
-    )
-    groups = keys.groupBy(*ids).agg(expr("count(1) AS n"), expr(f"count(1) > {distinct} AS repeats"))
+    """Neighbouring whole numbers share a group, with a bit for each key, so far less is shuffled.
+
+    Groups go by a hash. Keys that differ may share one, which only adds suspects.
+    """
+    fields = frame.select([quoted(name) for name in key]).schema
+    if any(getattr(field.dataType, "collation", _PLAIN_TEXT) != _PLAIN_TEXT for field in fields):
+        return None
+    parts, place = [quoted(name) for name in key], "0"
+    packed = [n for n, field in enumerate(fields) if isinstance(field.dataType, IntegralType)][-2:]
+    for n in packed:
+        bits, number = 6 // len(packed), f"CAST({parts[n]} AS BIGINT)"
+        parts[n] = f"shiftright({number}, {bits})"
+        place = f"shiftleft({place}, {bits}) | ({number} & {2**bits - 1})"
+    group = _hash_of(parts)
+    groups = frame.selectExpr(f"{group} AS id", f"shiftleft(1L, CAST({place} AS INT)) AS bit").groupBy("id")
+    counted = groups.agg(expr("count(1) AS n"), expr("coalesce(bit_count(bit_or(bit)), 0) AS keys"))
     # The sound groups fold into one row, which says how many rows they clear.
-    folded = groups.selectExpr(*(f"IF(repeats, {n}, NULL) AS {n}" for n in ids), "repeats", "n")
-    found = engine.collect(folded.groupBy(*ids, "repeats").sum("n").limit(_MOST_SUSPECTS + 1))
+    folded = counted.groupBy(expr("IF(n > keys, id, NULL) AS suspect")).agg(expr("sum(n) AS n"))
+    found = engine.collect(folded.limit(_MOST_SUSPECTS + 1))
     if found.height > _MOST_SUSPECTS:
         return None
-    cleared = int(found.filter(repeats=False)["sum(n)"].sum())
-    if not found["repeats"].any():
+    cleared = int(found.filter(pl.col("suspect").is_null())["n"].sum())
+    if (suspects := found["suspect"].drop_nulls()).is_empty():
         return Suspects(None, cleared)
-    wanted = engine.adopt(found.filter("repeats").select(ids)).toDF(*(f"{n}_wanted" for n in ids))
-    is_wanted = expr(" AND ".join(f"{n} <=> {n}_wanted" for n in ids))
-    return Suspects(engine.hold(keys.join(wanted.hint("broadcast"), is_wanted, "semi").drop(*ids)), cleared)
+    rows = frame.where(f"{group} IN ({', '.join(f'{number}L' for number in suspects)})")
+    return Suspects(rows, cleared, int(found["n"].sum()) - cleared)
 
 
 def _bucket_sums(engine: Engine, *sides: DataFrame) -> pl.DataFrame:
@@ -71,5 +77,9 @@ def _bucket_sums(engine: Engine, *sides: DataFrame) -> pl.DataFrame:
 
 
 def _row_hash(frame: DataFrame) -> str:
+    return _hash_of([quoted(name) for name in frame.columns])
+
+
+def _hash_of(values: Sequence[str]) -> str:
     """xxhash64 skips a NULL, so (NULL, 1) and (1, NULL) would collide without the flags."""
-    return f"xxhash64({', '.join(f'isnull({name}), {name}' for name in map(quoted, frame.columns))})"
+    return f"xxhash64({', '.join(f'isnull({value}), {value}' for value in values)})"

@@ -99,7 +99,7 @@ class CustomSql(_Expecting):
         rows = on.planner.define(self.sql)
         if self.expectations:
             return self.audit_of_expectations(rows)
-        rules = [Rule(name=self.name, rows=rows, holds=exp.false(), where=self.where())]
+        rules = [Rule(name=self.name, rows=rows, holds=exp.false(), where=self.where(), query=self.sql)]
         if self.allow.is_percentage:
             rules.append(Rule(name=self.name, rows=on.rows, holds=exp.true()))
         return Audit(rules, self._judge_returned)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import polars as pl
 from sqlglot import exp
 
+from lakehouse_dq.model.declarations import EngineName
 from lakehouse_dq.model.rules import Audit, Lookup, Rule
 from lakehouse_dq.project.checks.actions import Mistake, NullPolicy, RowAction, SourceAction, Subject
 from lakehouse_dq.project.checks.fields import Columns, ColumnSet, TableKey
@@ -96,7 +97,25 @@ def _found_in(other: str, ours: Typed, theirs: Typed, action: RowAction, on: Sub
             )
         keys.append(build.named(build.column(their_name), f"{prefix}key_{n}"))
         equalities.append(build.binary(exp.EQ, build.column(f"{prefix}key_{n}"), build.column(name)))
+    is_two_numbers = len(ours) == 2 and all(dtype.is_integer() for _, dtype in (*ours, *theirs))
+    if is_two_numbers and on.planner.engine_name is EngineName.SPARK:
+        equalities = _as_one_number([key.alias for key in keys], [name for name, _ in ours])
     renamed = on.planner.define(build.select(keys, other))
     found = exp.Exists(this=build.select([build.literal(1)], renamed, where=build.all_of(equalities)))
     key = [name for name, _ in ours]
     return replace(action.each_row(on, found, key), lookup=Lookup(key, renamed))
+
+
+def _as_one_number(*pairs: Sequence[str]) -> list[exp.Expr]:
+    """Two pairs of whole numbers are equal. Spark looks one number up twice as fast as two."""
+
+    def number(name: str) -> exp.Expr:
+        return build.cast(build.column(name), types.BIGINT)
+
+    mixed = (
+        build.binary(exp.BitwiseXor, build.call("shiftleft", number(high), build.literal(32)), number(low))
+        for high, low in pairs
+    )
+    # Given the first condition this makes both parts equal. As an equality, it would join the key again.
+    difference = build.binary(exp.BitwiseXor, *(number(high) for high, _ in pairs))
+    return [build.binary(exp.EQ, *mixed), build.binary(exp.EQ, difference, build.literal(0))]

@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from lakehouse_dq.model.errors import EvaluationError
 from lakehouse_dq.sql import types
-from lakehouse_dq.sql.naming import bare
+from lakehouse_dq.sql.naming import conjuncts, operands
 from lakehouse_dq.sql.polars.names import Identities, Names, mentions, own_nodes
 from lakehouse_dq.sql.polars.scope import Scope, located
 from lakehouse_dq.sql.polars.values import Value
@@ -56,11 +56,6 @@ class Term:
         return value.expr
 
 
-def conjuncts(node: exp.Expr | None) -> list[exp.Expr]:
-    """The trees that must all be true, in the order written."""
-    return [term for term in _operands(node, exp.And) if not (isinstance(term, exp.Boolean) and term.this)]
-
-
 def terms_of(node: exp.Expr | None, names: Names) -> list[Term]:
     return [Term(term, names) for term in conjuncts(node)]
 
@@ -74,20 +69,9 @@ def with_implied_keys(terms: Iterable[Term]) -> list[Term]:
             with located(term.node):
                 branches = [
                     {identities.of(n, term.names): n for n in conjuncts(branch) if isinstance(n, exp.EQ)}
-                    for branch in _operands(term.node, exp.Or)
+                    for branch in operands(term.node, exp.Or)
                 ]
             shared = reduce(lambda ours, theirs: {k: ours[k] for k in ours if k in theirs}, branches)
             result += [Term(node, term.names) for node in shared.values()]
         result.append(term)
     return result
-
-
-def _operands(node: exp.Expr | None, kind: type[exp.Connector]) -> list[exp.Expr]:
-    found, pending = [], [node] if node else []
-    while pending:
-        tree = bare(pending.pop())
-        if isinstance(tree, kind):
-            pending += [tree.right, tree.left]
-        else:
-            found.append(tree)
-    return found
