@@ -88,6 +88,8 @@ class PolarsEngine:
                     files,
                     compression="snappy",
                     mkdir=True,
+                    # The commit would otherwise wait for the disk to take all the files.
+                    sync_on_close="data",
                     storage_options=directory.storage_options,
                     engine=self.mode,
                 )

@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 from urllib.parse import unquote
@@ -44,7 +44,8 @@ def staged_files(
             parquet = ParquetFile(content)
             if not parquet.metadata.num_rows:
                 return None
-            first = next(parquet.iter_batches(1, columns=partition_by)).to_pylist()[0] if partition_by else {}
+            batches = parquet.iter_batches(1, columns=partition_by, use_threads=False)
+            first = pl.DataFrame(next(batches)).row(0, named=True) if partition_by else {}
             statistics = footer_statistics(parquet.metadata, schema)
         partition = {name: _partition_text(name, first[name]) for name in partition_by}
         return DataFile(path, entry.size, parquet.metadata.num_rows, partition, *statistics)
@@ -99,9 +100,19 @@ def footer_statistics(footer: Any, schema: types.Schema) -> tuple[dict[str, Any]
         if is_ordered and filled and all(part.has_min_max for part in filled):
             # A date can lie beyond the years that Python has.
             with suppress(OverflowError, ValueError):
-                bounds = min(part.min for part in filled), max(part.max for part in filled)
-                lows[column.name], highs[column.name] = bounds
+                lows[column.name], highs[column.name] = _bounds(filled, dtype)
     return nulls, lows, highs
+
+
+def _bounds(parts: Sequence[Any], dtype: pl.DataType) -> tuple[Any, Any]:
+    if not isinstance(dtype, pl.Datetime):
+        return min(part.min for part in parts), max(part.max for part in parts)
+    # To give a timestamp, pyarrow would import pandas, which takes longer than most tables do.
+    if "timeUnit=microseconds" not in str(parts[0].logical_type):
+        raise ValueError("Only another writer uses another unit, and its bounds are of no use.")
+    ends = min(part.min_raw for part in parts), max(part.max_raw for part in parts)
+    epoch = datetime(1970, 1, 1, tzinfo=UTC if dtype.time_zone else None)
+    return epoch + timedelta(microseconds=ends[0]), epoch + timedelta(microseconds=ends[1])
 
 
 def _partition_text(name: str, value: Any) -> str | None:

@@ -2,10 +2,12 @@
 
 import re
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from functools import cached_property
+from typing import cast
 
 import polars as pl
 
@@ -16,7 +18,7 @@ from lakehouse_dq.project.files import digest
 from lakehouse_dq.sql.types import spark_type
 from lakehouse_dq.storage import text_files
 from lakehouse_dq.storage.delta_reading import Published, open_delta
-from lakehouse_dq.storage.locations import Entry, Location, locate
+from lakehouse_dq.storage.locations import Entry, Location, Outcome, locate
 from lakehouse_dq.storage.parquet_files import parquet_snapshot
 from lakehouse_dq.storage.snapshots import Snapshot
 
@@ -35,7 +37,8 @@ class SourceFiles:
     folder: Location
     entries: tuple[Entry, ...]
     format: str
-    _reading: threading.Lock = field(default_factory=threading.Lock, init=False)
+    _reading: threading.RLock = field(default_factory=threading.RLock, init=False)
+    _outcomes: dict[object, object] = field(default_factory=dict, init=False)
 
     @cached_property
     def version(self) -> Version:
@@ -45,15 +48,9 @@ class SourceFiles:
     def written_at(self) -> datetime:
         return datetime.fromtimestamp(max(entry.modified for entry in self.entries), UTC)
 
-    @cached_property
+    @property
     def snapshot(self) -> Snapshot:
-        if self.format == "parquet":
-            return parquet_snapshot(self.source, self.version, self.folder, self.entries)
-        if self.format == "csv":
-            schema = text_files.csv_schema(self.source, self.folder / self.entries[0].path)
-        else:
-            schema = self._text_rows.schema
-        return Snapshot(version=self.version, schema=schema, reader=self._scan_text)
+        return self._once(self._open)
 
     def require_unchanged(self) -> None:
         """Plain files cannot be pinned as a Delta version can, so a change under a run is an error."""
@@ -67,11 +64,29 @@ class SourceFiles:
                     "this run was reading it. Run again once its writer has finished."
                 )
 
-    def _scan_text(self) -> pl.LazyFrame:
+    def _once(self, read: Callable[[], Outcome]) -> Outcome:
+        """A failure is kept too, or each of the source's validations would read it again."""
         with self._reading:
-            return self._text_rows.lazy()
+            if read not in self._outcomes:
+                try:
+                    self._outcomes[read] = read()
+                except StorageError as error:
+                    self._outcomes[read] = error
+        if isinstance(outcome := self._outcomes[read], StorageError):
+            raise StorageError(str(outcome))
+        return cast(Outcome, outcome)
 
-    @cached_property
+    def _open(self) -> Snapshot:
+        if self.format == "parquet":
+            return parquet_snapshot(self.source, self.version, self.folder, self.entries)
+        if self.format == "csv":
+            schema = text_files.csv_schema(self.source, self.folder / self.entries[0].path)
+        else:
+            schema = self._once(self._text_rows).schema
+        return Snapshot(
+            version=self.version, schema=schema, reader=lambda: self._once(self._text_rows).lazy()
+        )
+
     def _text_rows(self) -> pl.DataFrame:
         read = text_files.read_csv if self.format == "csv" else text_files.read_json_lines
         rows = read(self.source, [self.folder / entry.path for entry in self.entries])

@@ -55,6 +55,8 @@ def convert(
     if dtype.is_numeric() and source.decimal_separator == "." and _are_plain_numbers(text, dtype):
         with suppress(PolarsError):
             return text.cast(dtype)
+    if types.is_datetime(dtype) and (moments := _plain_moments(text, dtype, source)) is not None:
+        return moments
     text = text.str.strip_chars().replace("", None)
     distinct = text.unique().to_frame("text").lazy()
     known = distinct.with_columns(value=_parsed(pl.col("text"), dtype, source)).collect()
@@ -74,6 +76,27 @@ def _are_plain_numbers(text: pl.Series, dtype: pl.DataType) -> bool:
     if not isinstance(dtype, pl.Decimal):
         return True
     return text.str.contains(rf"^-?[0-9]+\.?[0-9]{{0,{dtype.scale}}}$").all()
+
+
+def _plain_moments(text: pl.Series, dtype: pl.DataType, source: SourceDeclaration) -> pl.Series | None:
+    """None unless all are sound, and in the first one's form of ISO 8601, as a program writes them."""
+    first = text.drop_nulls().first()
+    found = re.fullmatch(r"[0-9-]{10}(?:([ T])[0-9:]{8}(\.[0-9]+)?(Z|[+-][0-9:]{4,5})?)?", str(first))
+    if not found or source.date_format or bool(found[1]) == (dtype == types.DATE):
+        return None
+    if found[3] and dtype != types.TIMESTAMP:
+        return None
+    parts = [("[0-9]{4}-[0-9]{2}-[0-9]{2}", "%Y-%m-%d")]
+    parts += [(found[1] + "[0-2][0-9]:[0-5][0-9]:[0-5][0-9]", found[1] + "%H:%M:%S")] if found[1] else []
+    parts += [(r"(?:\.[0-9]{1,6})?", "%.f")] if found[2] else []
+    parts += [("(?:Z|[+-][0-9]{2}:?[0-9]{2})", "%#z")] if found[3] else []
+    shape, form = map("".join, zip(*parts, strict=True))
+    if not text.str.contains(rf"\A{shape}\z").all():
+        return None
+    moments = text.str.to_datetime(form, time_unit="us", strict=False, cache=False)
+    if dtype == types.TIMESTAMP and not found[3]:
+        moments = moments.dt.replace_time_zone(source.timezone, ambiguous="earliest", non_existent="null")
+    return moments.cast(dtype) if moments.null_count() == text.null_count() else None
 
 
 def _nested(

@@ -6,6 +6,8 @@ from decimal import Decimal
 import pytest
 
 from lakehouse_dq import LdqError
+from lakehouse_dq.storage import text_files
+from tests.support.checks import expecting, run_checks, verdicts
 
 SCHEMA = {"Code": "string", "Opened": "date", "Area": "decimal(9,2)"}
 CLEAN = "Code,Opened,Area\n00123,2024-01-31,10.50\nZürich,2023-12-01,\n"
@@ -203,3 +205,45 @@ def test_nested_json_values_convert_exactly_and_fields_pair_by_name(read):
 def test_a_nested_json_value_that_would_change_is_refused(read, value, kind, complaint):
     with pytest.raises(LdqError, match=complaint):
         read(f'{{"n": {value}}}\n', "d.jsonl", schema={"n": kind})
+
+
+@pytest.mark.parametrize("kind", ["date", "timestamp", "timestamp_ntz"])
+@pytest.mark.parametrize(
+    "values",
+    [
+        "2024-01-31|0002-01-01|9999-12-31",
+        "2024-01-31|2023-02-29",
+        "2024-03-31 01:30:00|2024-10-27 02:30:59",
+        "2024-03-31 01:30:00|2024-03-31 02:30:00",
+        "2024-01-31T10:00:00|2024-01-31T24:00:00",
+        "2024-01-31T10:00:00|2024-01-31 00:00:00",
+        "2024-01-31 10:00:00.5|2024-01-31 10:00:00|2024-01-31 10:00:00.000001",
+        "2024-01-31 10:00:00.5|2024-01-31 10:00:00.0000001",
+        "2024-01-31T10:00:00Z|2024-01-31T10:00:00-0530|2024-01-31T10:00:00+01:00",
+        "2024-01-31T10:00:00.25+00:00|2024-01-31T10:00:00+99:00",
+    ],
+)
+def test_moments_as_programs_write_them_convert_as_any_others_do(project, read, monkeypatch, kind, values):
+    def outcome():
+        content = "id,at\n0,\n" + "".join(f"1,{value}\n" for value in values.split("|"))
+        try:
+            return (rows := read(content, schema={"at": kind})).schema, rows.rows()
+        except LdqError as error:
+            return str(error)
+
+    project.configure(timezone="Europe/Zurich")
+    quick = outcome()
+    monkeypatch.setattr("lakehouse_dq.storage.text_values._plain_moments", lambda *_: None)
+    assert quick == outcome()
+
+
+def test_a_file_that_cannot_be_read_is_tried_once_for_all_of_its_checks(project, monkeypatch):
+    reads, read_csv = [], text_files.read_csv
+    monkeypatch.setattr(text_files, "read_csv", lambda *given: reads.append(1) or read_csv(*given))
+    project.write("data/t.csv", "n\n1\nx\n")
+    project.configure(sources={"src.t": {"path": "data/t.csv", "schema": {"n": "int"}}})
+
+    found = verdicts(run_checks(project, {f"c{n}": expecting(f"n > {n}") for n in range(3)}))
+
+    assert ["data row 2: n holds 'x'" in message for message in found.values()] == [True] * 3
+    assert len(reads) == 1

@@ -82,15 +82,28 @@ def can_order_within(by: Sequence[str], keys: Sequence[SortKey], order: Sequence
 
 
 def ordered_within(expr: pl.Expr, by: Sequence[str], keys: Sequence[SortKey]) -> pl.Expr:
-    """An expression over each ordered partition. No row moves, which is quicker than sorting them all.
+    """An expression over each ordered partition. No row moves, which is quicker than sorting them all."""
+    descending, nulls_last = keys[0].descending, keys[0].nulls_last
+    order = _in_one_direction(keys, nulls_last)
+    return expr.over(by, order_by=order, descending=descending, nulls_last=nulls_last)
 
-    Polars takes one direction and one place for NULL, so the other keys are made to suit the first's.
-    """
-    leading, order = keys[0], []
+
+def is_first_within(scope: Scope, by: Sequence[str], keys: Sequence[SortKey]) -> pl.Expr:
+    """True for one row of each partition: the earliest of those that come first in this order."""
+    row = pl.col(name := scope.context.new_id())
+    scope.frame = scope.frame.with_row_index(name)
+    order = pl.struct(
+        _in_one_direction([*keys, SortKey(name, False, keys[0].descending)], keys[0].descending)
+    )
+    return row == (row.max_by(order) if keys[0].descending else row.min_by(order)).over(by)
+
+
+def _in_one_direction(keys: Sequence[SortKey], nulls_last: bool) -> list[pl.Expr]:
+    """Polars takes one direction and one place for NULL, so the keys are made to suit those."""
+    descending, order = keys[0].descending, []
     for key in keys:
         column = pl.col(key.id)
-        if key.nulls_last != leading.nulls_last:
-            order.append(column.is_null() if key.nulls_last != leading.descending else column.is_not_null())
-        order.append(column if key.descending == leading.descending else ~column.to_physical())
-    order = [key.alias(f"key{place}") for place, key in enumerate(order)]
-    return expr.over(by, order_by=order, descending=leading.descending, nulls_last=leading.nulls_last)
+        if key.nulls_last != nulls_last:
+            order.append(column.is_null() if key.nulls_last != descending else column.is_not_null())
+        order.append(column if key.descending == descending else ~column.to_physical())
+    return [key.alias(f"key{place}") for place, key in enumerate(order)]

@@ -8,10 +8,11 @@ from sqlglot import exp
 from lakehouse_dq.model.errors import EvaluationError, UnsupportedOnPolars, spelling_hint
 from lakehouse_dq.sql import types
 from lakehouse_dq.sql.polars.casts import cast
+from lakehouse_dq.sql.polars.first_rows import is_only_first_wanted
 from lakehouse_dq.sql.polars.floats import quotient
 from lakehouse_dq.sql.polars.frames import Frame, frame_of, is_whole_partition, reduce_over
 from lakehouse_dq.sql.polars.keys import SortKey, sort_keys
-from lakehouse_dq.sql.polars.partitions import Partitions, can_order_within, ordered_within
+from lakehouse_dq.sql.polars.partitions import Partitions, can_order_within, is_first_within, ordered_within
 from lakehouse_dq.sql.polars.predicates import check_comparable
 from lakehouse_dq.sql.polars.reductions import Call, compile_aggregate
 from lakehouse_dq.sql.polars.registry import AGGREGATES, construct
@@ -77,6 +78,8 @@ class Windows:
                 return scope.hold(self._aggregate(node, window, by, order, keys))
             _check(call, window)
             arguments = [scope.share(scope.value(tree)) for tree in call.arguments]
+            if call.name == "row_number" and can_order_within(by, keys, order) and is_only_first_wanted(node):
+                return scope.hold(Value(2 - is_first_within(scope, by, keys).cast(INT), INT))
             if can_order_within(by, keys, order) and (own := _of_one_partition(scope, call, arguments)):
                 return scope.hold(Value(ordered_within(own.expr, by, keys), own.type))
             rows = self._partitions(by, keys)

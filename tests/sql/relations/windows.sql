@@ -55,3 +55,13 @@ SELECT sum(big) OVER (ORDER BY id) FROM v;
 SELECT g, sum(i) OVER () FROM v GROUP BY g;
 -- fails
 SELECT id FROM v QUALIFY id = 1;
+SELECT id FROM v QUALIFY row_number() OVER (PARTITION BY g ORDER BY f DESC, id) = 1 OR row_number() OVER (PARTITION BY g ORDER BY s NULLS LAST, id DESC) = 1;
+SELECT id, row_number() OVER (PARTITION BY flag ORDER BY d DESC NULLS FIRST, i, id) AS n, rank() OVER (ORDER BY i) AS r FROM v QUALIFY n = 1;
+SELECT id, row_number() OVER (PARTITION BY g ORDER BY m, i DESC NULLS FIRST, id) = 1 AS a, row_number() OVER (PARTITION BY g, flag ORDER BY f, flag, id) = 1 AS b FROM v;
+WITH ranked AS (SELECT id, row_number() OVER (PARTITION BY g ORDER BY s DESC, id) AS n FROM v) SELECT * FROM ranked WHERE ranked.n = 1;
+WITH ranked AS (SELECT id, row_number() OVER (PARTITION BY g ORDER BY id) AS n FROM v) SELECT id, (SELECT max(n) FROM ranked) AS most FROM ranked WHERE n = 1;
+SELECT * FROM (SELECT id, row_number() OVER (PARTITION BY g ORDER BY id) AS n FROM v) WHERE n = 1 OR id = 5;
+SELECT * FROM (SELECT id, row_number() OVER (PARTITION BY g ORDER BY id) AS n FROM v) AS t(n, place) WHERE n = 1 OR place = 3;
+SELECT * FROM (SELECT id, row_number() OVER (PARTITION BY g ORDER BY id DESC) AS n FROM v) AS t(n, place) WHERE n = 1;
+SELECT * FROM (SELECT id, row_number() OVER (PARTITION BY g ORDER BY id) AS n FROM v QUALIFY n > 2 OR id = 1) WHERE n = 1;
+SELECT k FROM nothing QUALIFY row_number() OVER (PARTITION BY e ORDER BY w DESC) = 1;

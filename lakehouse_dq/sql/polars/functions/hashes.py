@@ -8,9 +8,11 @@ from collections.abc import Callable
 from typing import Any
 
 import polars as pl
+from xxhash import xxh64_intdigest
 
 from lakehouse_dq.model.errors import UnsupportedOnPolars
 from lakehouse_dq.sql import types
+from lakehouse_dq.sql.polars import murmur
 from lakehouse_dq.sql.polars.batches import exprs, in_batches, per_row
 from lakehouse_dq.sql.polars.coercion import Bytes, Int, known
 from lakehouse_dq.sql.polars.predicates import check_comparable
@@ -19,7 +21,7 @@ from lakehouse_dq.sql.polars.scope import Scope
 from lakehouse_dq.sql.polars.values import Value, constant
 from lakehouse_dq.sql.types import BIGINT, BINARY, INT, STRING
 
-_SEED, _WORD = 42, 2**32 - 1
+_SEED = 42
 _Hash = Callable[[bytes, int], int]
 
 
@@ -27,8 +29,14 @@ _Hash = Callable[[bytes, int], int]
 @function("sha", "sha1", algorithm="sha1")
 def _digest(scope: Scope, data: Bytes, *, algorithm: str) -> Value:
     start = getattr(hashlib, algorithm)
-    digests = per_row(lambda data: start(data, usedforsecurity=False).digest(), BINARY, data)
-    return Value(digests.expr.bin.encode("hex"), STRING)
+
+    def of_batch(batch: pl.Series) -> pl.Series:
+        digests = [
+            None if item is None else start(item, usedforsecurity=False).digest() for item in batch.to_list()
+        ]
+        return pl.Series(digests, dtype=BINARY)
+
+    return Value(in_batches(of_batch, BINARY, data.expr).bin.encode("hex"), STRING)
 
 
 @function("sha2")
@@ -44,24 +52,6 @@ def _sha2(scope: Scope, data: Bytes, bits: Int) -> Value:
 @function("crc32")
 def _crc32(scope: Scope, data: Bytes) -> Value:
     return per_row(zlib.crc32, BIGINT, data)
-
-
-def _murmur(data: bytes, seed: int) -> int:
-    """Murmur3, but as Spark has it: each byte left over is a signed word of its own."""
-    for word in struct.unpack(f"<{len(data) // 4}i{len(data) % 4}b", data):
-        word = word * 0xCC9E2D51 & _WORD
-        seed ^= (word << 15 | word >> 17) * 0x1B873593 & _WORD
-        seed = ((seed << 13 | seed >> 19) * 5 + 0xE6546B64) & _WORD
-    seed ^= len(data)
-    seed = (seed ^ seed >> 16) * 0x85EBCA6B & _WORD
-    seed = (seed ^ seed >> 13) * 0xC2B2AE35 & _WORD
-    return seed ^ seed >> 16
-
-
-def _xxhash(data: bytes, seed: int) -> int:
-    from xxhash import xxh64_intdigest
-
-    return xxh64_intdigest(data, seed)
 
 
 def _bytes_of(dtype: pl.DataType) -> Callable[[Any], bytes]:
@@ -94,8 +84,8 @@ def _hasher(dtype: pl.DataType, mix: _Hash) -> Callable[[Any, int], int]:
     return of_parts
 
 
-@function("hash", is_strict=False, mix=_murmur, dtype=INT)
-@function("xxhash64", is_strict=False, mix=_xxhash, dtype=BIGINT)
+@function("hash", is_strict=False, mix=murmur.of_bytes, dtype=INT)
+@function("xxhash64", is_strict=False, mix=xxh64_intdigest, dtype=BIGINT)
 def _hash(scope: Scope, first: Value, *rest: Value, mix: _Hash, dtype: pl.DataType) -> Value:
     values = first, *rest
     for value in values:
@@ -103,9 +93,13 @@ def _hash(scope: Scope, first: Value, *rest: Value, mix: _Hash, dtype: pl.DataTy
     hashers = [_hasher(value.type, mix) for value in values]
 
     def of_batch(*columns: pl.Series) -> pl.Series:
-        seeds = [_SEED] * len(columns[0])
+        seeds = pl.repeat(_SEED, len(columns[0]), dtype=pl.UInt64, eager=True)
         for hasher, column in zip(hashers, columns, strict=True):
-            seeds = list(map(hasher, column.to_physical().to_list(), seeds))
-        return pl.Series(seeds, dtype=pl.UInt64).cast(dtype, wrap_numerical=True)
+            if (hashes := murmur.of_column(column, seeds) if mix is murmur.of_bytes else None) is None:
+                hashes = pl.Series(
+                    list(map(hasher, column.to_physical().to_list(), seeds.to_list())), dtype=pl.UInt64
+                )
+            seeds = hashes
+        return seeds.cast(dtype, wrap_numerical=True)
 
     return Value(in_batches(of_batch, dtype, *exprs(values)), dtype)
