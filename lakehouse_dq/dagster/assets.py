@@ -6,6 +6,7 @@ from typing import Any
 
 import dagster as dg
 
+from lakehouse_dq.dagster.event_log import event_log_kept_open
 from lakehouse_dq.dagster.events import Translator
 from lakehouse_dq.dagster.names import safe_name
 from lakehouse_dq.dagster.resources import spark_supply
@@ -39,7 +40,7 @@ def project_assets(project: Project, specs: Specs, engine: EngineName | None) ->
         try:
             # Read again: the files are what runs, and a code location can be older than they are.
             current = load_project(root, environment)
-            with current.setup.tokens.redacting_errors():
+            with current.setup.tokens.redacting_errors(), event_log_kept_open(context):
                 yield from _run(context, current, specs, engine, LoadOptions(**config.model_dump()))
         except LdqError as error:
             raise dg.Failure(str(error), allow_retries=False) from None

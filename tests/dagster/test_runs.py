@@ -232,3 +232,16 @@ def test_a_users_assets_go_before_between_and_after_our_tables(project):
     assert checks(result) == {"Mid_IsPositive": True}
     recorded = [r.node.name for run in project.lakehouse.history().runs for r in run.results]
     assert {"A.First", "A.Last", "Mid.IsPositive"} == set(recorded)
+
+
+def test_the_event_log_is_held_open_only_while_the_step_runs(project, tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    journals = f"len(list(__import__('pathlib').Path({str(home)!r}).rglob('index.db-wal')))"
+    project.python("Table", "A.Seen", f"def read(self):\n    return pl.DataFrame({{'n': [{journals}]}})")
+
+    with dg.instance_for_test(temp_dir=str(home)) as instance:
+        assert project.job(instance=instance).success
+        assert len(instance.get_asset_keys()) == 1
+
+    assert project.rows("A.Seen") == [(1,)]
+    assert list(home.rglob("index.db-wal")) == []
