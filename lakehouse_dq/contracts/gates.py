@@ -27,7 +27,8 @@ from lakehouse_dq.project.contract_types import contract_type_name, parse_contra
 from lakehouse_dq.project.problems import Problems
 from lakehouse_dq.sql import build, types
 from lakehouse_dq.validation.evaluator import tally
-from lakehouse_dq.validation.samples import as_rows, sort_keys, violation
+from lakehouse_dq.validation.row_order import sort_keys
+from lakehouse_dq.validation.samples import as_rows, violation
 
 
 def contract_problems(declared: Validation, schema: types.Schema | None) -> list[Problem]:

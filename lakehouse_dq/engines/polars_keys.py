@@ -60,14 +60,10 @@ def _remover(
     if all(dtype.is_integer() for dtype in (*ours, *theirs)):
         is_found = _among_integers(columns, collect(among.drop_nulls().cast(pl.Int64)))
         return None if is_found is None else lambda rows: rows.filter(is_found.ne_missing(True))
-    if list(ours) != theirs or not all(map(_is_exact, ours)):
+    if list(ours) != theirs or not all(map(types.compares_exactly, ours)):
         return None
     far = [pl.nth(n) for n in range(len(columns))]
     return lambda rows: rows.join(among, left_on=columns, right_on=far, how="anti")
-
-
-def _is_exact(dtype: pl.DataType) -> bool:
-    return dtype.is_integer() or dtype.is_decimal() or types.is_datetime(dtype) or dtype == types.STRING
 
 
 def _among_integers(columns: Sequence[pl.Expr], known: pl.DataFrame) -> pl.Expr | None:

@@ -6,10 +6,13 @@ from typing import Any
 
 # What XML forbids, and what a terminal or a browser would act on.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_JSON = json.JSONEncoder(ensure_ascii=False)
 
 
 def visible(text: str, keep: str = "\t\n") -> str:
     """With each control character that is not in `keep` written out, as `\\x1b`."""
+    if text.isprintable():
+        return text
     return _CONTROLS.sub(lambda match: match[0] if match[0] in keep else ascii(match[0])[1:-1], text)
 
 
@@ -18,7 +21,7 @@ def shortened(text: str, limit: int) -> str:
 
 
 def json_text(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    return str(value) if type(value) is int else _JSON.encode(value)
 
 
 def cell_text(value: Any) -> str:

@@ -138,6 +138,11 @@ def with_inner_types(dtype: pl.DataType, inner: Iterable[pl.DataType]) -> pl.Dat
     return dtype
 
 
+def compares_exactly(dtype: pl.DataType) -> bool:
+    """Whether its values are equal just when they are stored alike, as floats and nested values are not."""
+    return dtype.is_integer() or dtype.is_decimal() or is_datetime(dtype) or dtype == STRING
+
+
 def holds(dtype: pl.DataType, kind: type[pl.DataType]) -> bool:
     """Whether a type is of this kind, or has one anywhere inside."""
     return isinstance(dtype, kind) or any(holds(inner, kind) for inner in inner_types(dtype))

@@ -14,7 +14,8 @@ from lakehouse_dq.sql import build, types
 from lakehouse_dq.validation.alignment import align
 from lakehouse_dq.validation.diagnostics import SURPLUS, exact_id, paired_diagnostics, value_id
 from lakehouse_dq.validation.differences import find_differences, first_rows
-from lakehouse_dq.validation.samples import as_rows, sort_keys
+from lakehouse_dq.validation.row_order import sort_keys
+from lakehouse_dq.validation.samples import as_rows
 from lakehouse_dq.validation.tolerance import Tolerated
 
 

@@ -11,6 +11,7 @@ from lakehouse_dq.engines.reader import Reader
 from lakehouse_dq.model.rules import Rule, Tally
 from lakehouse_dq.model.sensitivity import Sensitivity
 from lakehouse_dq.sql import build
+from lakehouse_dq.sql.types import Schema
 from lakehouse_dq.validation.key_counts import over_keys
 from lakehouse_dq.validation.samples import take_samples
 from lakehouse_dq.validation.shortcuts import Shortcuts, has_own_scan
@@ -69,8 +70,9 @@ def tallies_of(
     return tallies
 
 
-def summary_query(rules: Sequence[Rule], prefix: str = "_ldq_") -> exp.Query:
+def summary_query(rules: Sequence[Rule], schema: Schema | None = None) -> exp.Query:
     """One row: the count of rows; then for each rule those examined, those that passed, and its measures."""
+    prefix = build.unused_prefix(schema or ())
     flags: list[exp.Expr] = []
     totals = [build.named(build.count_rows(), "row_count")]
     for n, rule in enumerate(rules):
@@ -84,14 +86,15 @@ def summary_query(rules: Sequence[Rule], prefix: str = "_ldq_") -> exp.Query:
         totals += [
             build.named(tree.copy(), f"measure_{n}_{m}") for m, tree in enumerate(rule.measures.values())
         ]
-    # Beside `*` a rule that aggregates is an error. Alone, it would leave the others one row to count.
-    return build.select(totals, build.select([exp.Star(), *flags], rules[0].rows))
+    # Beside a column, a rule that aggregates is an error. Alone, it would leave the others one row to count.
+    is_one_enough = schema and not any(rule.measures for rule in rules)
+    beside = build.column(next(iter(schema or ()))) if is_one_enough else exp.Star()
+    return build.select(totals, build.select([beside, *flags], rules[0].rows))
 
 
 def _tallies(rules: Sequence[Rule], reader: Reader, sample_rows: int) -> list[Tally]:
     rules = [over_keys(rule, reader) for rule in rules]
-    prefix = build.unused_prefix(reader.schema(rules[0].rows))
-    totals = iter(reader.collect(summary_query(rules, prefix)).row(0))
+    totals = iter(reader.collect(summary_query(rules, reader.schema(rules[0].rows))).row(0))
     row_count, tallies = next(totals), {}
     for rule in rules:
         examined = next(totals) if rule.where else row_count

@@ -1,6 +1,8 @@
 """The rows that break a rule, to show."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import accumulate
 
 import polars as pl
@@ -11,8 +13,10 @@ from lakehouse_dq.model.cells import json_value
 from lakehouse_dq.model.results import Row
 from lakehouse_dq.model.rules import Rule, Tally
 from lakehouse_dq.sql import build, types
+from lakehouse_dq.validation.row_order import leading_keys, sort_keys, up_to
 
 MOST_SHARED_ROWS = 5_000
+FEWEST_COLUMNS_TO_SPARE = 8
 
 
 def violation(rule: Rule) -> exp.Expr:
@@ -26,16 +30,12 @@ def take_samples(failed: Mapping[Rule, int], reader: Reader, limit: int) -> dict
     rarest = sorted(filter(is_a_filter, failed), key=failed.__getitem__)
     running = accumulate(failed[rule] for rule in rarest)
     shared = [rule for rule, total in zip(rarest, running, strict=True) if total <= MOST_SHARED_ROWS]
-    fetched = violations(shared, reader) if len(shared) > 1 else {}
-    samples = {rule: as_rows(rows.head(limit)) for rule, rows in fetched.items()}
+    together = fetched(shared, reader, limit) if len(shared) > 1 else {}
+    samples = {rule: found.sample for rule, found in together.items()}
+    samples |= _sampled_by_leading_keys(
+        {rule: failed[rule] for rule in rarest if rule not in samples}, reader, limit
+    )
     return samples | {rule: _sampled_alone(rule, reader, limit) for rule in failed if rule not in samples}
-
-
-def sort_keys(schema: types.Schema) -> list[exp.Expr]:
-    """Samples are taken in the order of their values, so that every run and engine shows the same rows."""
-    return [
-        build.column(name) for name, dtype in schema.items() if not (dtype.is_nested() or dtype == pl.Object)
-    ]
 
 
 def as_rows(frame: pl.DataFrame) -> tuple[Row, ...]:
@@ -54,8 +54,8 @@ def is_a_filter(rule: Rule) -> bool:
     return not any(part.find(exp.Window, exp.Query) for part in parts if part)
 
 
-def violations(rules: Sequence[Rule], reader: Reader) -> dict[Rule, pl.DataFrame]:
-    """All the rows that break each rule, in order, from one scan; or nothing, if they are too many."""
+def fetched(rules: Sequence[Rule], reader: Reader, limit: int) -> dict[Rule, Tally]:
+    """Tallies of just the rows that break any of the rules, from one scan; none, if those are too many."""
     schema = reader.schema(rules[0].rows)
     prefix = build.unused_prefix(schema)
     flags = [build.named(violation(rule), f"{prefix}violates_{n}") for n, rule in enumerate(rules)]
@@ -66,12 +66,39 @@ def violations(rules: Sequence[Rule], reader: Reader) -> dict[Rule, pl.DataFrame
     if order := [pl.nth(list(schema).index(key.name)) for key in sort_keys(schema)]:
         found = found.sort(order)
     rows = found[:, : len(schema)]
-    return {rule: rows.filter(found[flag.alias]) for rule, flag in zip(rules, flags, strict=True)}
+    tallies = {}
+    for rule, flag in zip(rules, flags, strict=True):
+        broken = found[flag.alias].arg_true()
+        sample = as_rows(rows[broken.head(limit)]) if rule.sampled and len(broken) else ()
+        tallies[rule] = Tally(examined=rows.height, violations=len(broken), sample=sample)
+    return tallies
 
 
-def tally_of(rule: Rule, broken: pl.DataFrame, examined: int, limit: int) -> Tally:
-    sample = as_rows(broken.head(limit)) if rule.sampled else ()
-    return Tally(examined=examined, violations=broken.height, sample=sample)
+def _sampled_by_leading_keys(
+    failed: Mapping[Rule, int], reader: Reader, limit: int
+) -> dict[Rule, tuple[Row, ...]]:
+    """A few columns tell where each rule's sample ends, so that whole rows are read once for many rules."""
+    rules, samples = list(failed), {}
+    if len(rules) < 2 or len(schema := reader.schema(rules[0].rows)) < FEWEST_COLUMNS_TO_SPARE:
+        return {}
+    if not (keys := leading_keys(schema)):
+        return {}
+
+    def narrowed(rule: Rule) -> Rule:
+        columns, order = ([key.copy() for key in keys] for _ in range(2))
+        first = build.select(columns, rule.rows, where=violation(rule), order_by=order, limit=limit)
+        is_early = up_to(reader.collect(first).row(-1, named=True))
+        return replace(rule, where=build.all_of([is_early, *([rule.where.copy()] if rule.where else ())]))
+
+    step = max(MOST_SHARED_ROWS // (2 * limit), 1)
+    for some in (rules[start : start + step] for start in range(0, len(rules), step)):
+        # A date beyond Python's years has no literal, and a query may give other rows the second time.
+        with suppress(Exception):
+            tallies = fetched(list(map(narrowed, some)), reader, limit).values()
+            for rule, found in zip(some, tallies, strict=False):
+                if found.violations >= min(failed[rule], limit):
+                    samples[rule] = found.sample
+    return samples
 
 
 def _sampled_alone(rule: Rule, reader: Reader, limit: int) -> tuple[Row, ...]:

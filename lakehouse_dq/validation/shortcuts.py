@@ -96,9 +96,9 @@ class Shortcuts:
         """Few suspects are fetched once, for both the counts and the sample."""
         if suspects.count <= samples.MOST_SHARED_ROWS and not (rule.where or rule.measures):
             counted = over_keys(rule, self.reader)
-            every = replace(counted, holds=exp.false())
-            if found := samples.violations([counted, every], self.reader):
-                return samples.tally_of(counted, found[counted], found[every].height, self.sample_rows)
+            every = replace(counted, holds=exp.false(), sampled=False)
+            if found := samples.fetched([counted, every], self.reader, self.sample_rows):
+                return found[counted]
         return self.scan([rule])[0]
 
     def _is_small(self, key: str) -> bool:

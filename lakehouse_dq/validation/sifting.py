@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
@@ -14,7 +14,7 @@ from lakehouse_dq.validation import samples
 
 FEWEST_ROWS = 100_000
 # Each query reads the files' footers again, and those of a wide table are long.
-_MOST_COLUMNS_FOR_QUERIES_APART = 100
+_MOST_COLUMNS = 100
 
 Tallies = Iterator[tuple[Rule, Tally]]
 
@@ -28,7 +28,7 @@ class Sieve:
 
     def tallies(self, rules: Sequence[Rule]) -> Tallies:
         """Of those rules for which this is quicker than counting every row."""
-        if self.row_count < FEWEST_ROWS:
+        if self.row_count < FEWEST_ROWS or len(self._schema) > _MOST_COLUMNS:
             return
         by_text = defaultdict(list)
         for rule in rules:
@@ -41,16 +41,15 @@ class Sieve:
                 yield from ((rule, Tally(examined=self.row_count, violations=0)) for rule in alike)
         # Fetching rows saves a second scan for samples, and costs the columns that no rule reads.
         if left and all(map(_is_plain, left)) and 2 * len(self._columns(left)) >= len(self._schema):
-            for rule, rows in samples.violations(left, self.reader).items():
-                yield rule, samples.tally_of(rule, rows, self.row_count, self.sample_rows)
+            for rule, found in samples.fetched(left, self.reader, self.sample_rows).items():
+                yield rule, replace(found, examined=self.row_count)
 
     def _only_text(self, rule: Rule) -> str | None:
         """Polars tests a filter of one column on that column's dictionary, and decodes no row."""
         if self.reader.engine.name is not EngineName.POLARS or not _is_plain(rule):
             return None
         columns = self._columns([rule])
-        is_quick = len(columns) == 1 and len(self._schema) <= _MOST_COLUMNS_FOR_QUERIES_APART
-        return name if is_quick and self._schema[name := columns.pop()] == types.STRING else None
+        return name if len(columns) == 1 and self._schema[name := columns.pop()] == types.STRING else None
 
     def _is_any_broken(self, rules: Sequence[Rule]) -> bool:
         broken = build.any_of(map(samples.violation, rules))

@@ -232,3 +232,26 @@ def test_reading_only_the_broken_rows_changes_nothing(project, engine, monkeypat
     monkeypatch.setattr(sifting.Sieve, "tallies", noting)
     assert outcomes() == plain
     assert len(taken) == (9 if most_fetched > len(rows) else 2 * (engine == "polars"))
+
+
+@pytest.mark.parametrize("lead", [("s", "d", "m"), ("at", "big", "x"), ("n", "x")])
+def test_samples_found_by_their_leading_columns_are_the_first_rows(project, engine, monkeypatch, lead):
+    draw, schema = random.Random(1), {name: COLUMNS[name][0] for name in (*lead, *COLUMNS)}
+    rows = [{name: draw.choice([*COLUMNS[name][1], None]) for name in schema} for _ in range(80)]
+    project.source("src.t", pl.DataFrame(rows, schema))
+    project.configure(sample_rows=8)
+    actions = {text: expecting(text) for text in ("n > 1", "s = 'a'", "m > 0 OR x > 0")}
+    write_checks(project, actions | {"filtered": expecting("big > 0", filter="d IS NOT NULL")})
+    monkeypatch.setattr(samples, "MOST_SHARED_ROWS", 48)
+    alone, sampled_alone = [], samples._sampled_alone
+    monkeypatch.setattr(samples, "_sampled_alone", lambda *given: alone.append(1) or sampled_alone(*given))
+
+    def diagnostics():
+        alone.clear()
+        return {r.node.name: r.diagnostics for r in project.lakehouse.test().results}
+
+    plain = diagnostics()
+    assert len(alone) >= 2
+    monkeypatch.setattr(samples, "FEWEST_COLUMNS_TO_SPARE", 0)
+    assert diagnostics() == plain
+    assert not alone

@@ -66,8 +66,11 @@ class Outputs:
         return self._compiled(places[0][0])[places[0][1]].value if places else None
 
     def _compiled(self, place: int) -> Sequence[Column]:
+        item, scope = self.items[place], self.scope
+        if isinstance(item.tree, Bound) and scope.grouped is None:
+            # One of those that `*` stands for, of which there may be hundreds.
+            return [Column(item.name, item.tree.args["column"].id, item.tree.args["column"].type)]
         if place not in self._columns:
-            item, scope = self.items[place], self.scope
             with scope.using(aliases=partial(self.alias, before=place), masks=[]):
                 if is_generator(item.tree):
                     self._columns[place] = self._generated(item)

@@ -10,7 +10,7 @@ from lakehouse_dq.model.errors import EvaluationError, UnsupportedOnPolars
 from lakehouse_dq.sql.polars.conditions import Term, terms_of
 from lakehouse_dq.sql.polars.correlation import Correlation
 from lakehouse_dq.sql.polars.grouping import aggregate_calls, group, grouping_of
-from lakehouse_dq.sql.polars.names import Names, mentions, own_nodes, written
+from lakehouse_dq.sql.polars.names import Bound, Names, mentions, own_nodes, written
 from lakehouse_dq.sql.polars.ordering import limit, order
 from lakehouse_dq.sql.polars.outputs import Item, Outputs, items_of
 from lakehouse_dq.sql.polars.planning import from_clause
@@ -60,7 +60,7 @@ def _group(
     scope: Scope, query: exp.Select, items: Sequence[Item], carried: Sequence[str], domain: Relation | None
 ) -> None:
     trees = [*(item.tree for item in items), *(query.args.get("windows") or ())]
-    calls = [call for tree in trees for call in aggregate_calls(tree)]
+    calls = [call for tree in trees if not isinstance(tree, Bound) for call in aggregate_calls(tree)]
     if not (calls or query.args.get("group") or query.args.get("having")):
         return
     if query.args.get("having") and (ordering := query.args.get("order")):
