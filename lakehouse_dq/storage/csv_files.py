@@ -15,6 +15,7 @@ import polars as pl
 from lakehouse_dq.model.errors import StorageError
 
 _SAMPLE_BYTES = 1 << 22
+_BLOCK_BYTES = 1 << 22
 _SAMPLE_ROWS = 50
 _DELIMITERS = ",;\t|"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\r?\n', re.IGNORECASE)
@@ -53,8 +54,8 @@ def find_layout(content: bytes, file: str, delimiter: str | None, expected: set[
     return Layout(delimiter, names, len(above.encode()), len(above.splitlines()))
 
 
-def read_rows(content: bytes, file: str, layout: Layout) -> pl.DataFrame:
-    """An empty value is NULL, and a row with no values is no row."""
+def read_blocks(content: bytes, file: str, layout: Layout) -> Iterator[pl.DataFrame]:
+    """At least one. An empty value is NULL, and a row with no values is no row."""
     # Unlike Polars, Arrow notices a row with too few or too many values.
     import pyarrow as pa
     from pyarrow import csv as arrow_csv
@@ -66,9 +67,9 @@ def read_rows(content: bytes, file: str, layout: Layout) -> pl.DataFrame:
 
     body, has_quotes = memoryview(content)[layout.start :], content.find(b'"', layout.start) >= 0
     try:
-        table = arrow_csv.read_csv(
+        blocks = arrow_csv.open_csv(
             pa.BufferReader(body or b"\n"),
-            arrow_csv.ReadOptions(column_names=positions, block_size=1 << 24),
+            arrow_csv.ReadOptions(column_names=positions, block_size=_BLOCK_BYTES),
             arrow_csv.ParseOptions(
                 delimiter=layout.delimiter, newlines_in_values=has_quotes, invalid_row_handler=on_uneven_row
             ),
@@ -79,6 +80,9 @@ def read_rows(content: bytes, file: str, layout: Layout) -> pl.DataFrame:
                 check_utf8=False,
             ),
         )
+        block = None
+        for block in blocks:
+            yield _named(block, file, layout)
     except pa.ArrowInvalid:
         raise StorageError(_fault(body, file, layout)) from None
     # Arrow lets an unclosed quote swallow the rest of the file.
@@ -88,9 +92,18 @@ def read_rows(content: bytes, file: str, layout: Layout) -> pl.DataFrame:
         and (fault := _fault(body, file, layout, otherwise=""))
     ):
         raise StorageError(fault)
-    rows = pl.DataFrame(pl.from_arrow(table, rechunk=False))
-    rows = rows.filter(pl.any_horizontal(pl.all().is_not_null()))
-    names = {position: name for position, name in zip(positions, layout.names, strict=True) if name}
+    if block is None:
+        yield _named(blocks.schema.empty_table(), file, layout)
+
+
+def _named(block: Any, file: str, layout: Layout) -> pl.DataFrame:
+    rows = pl.DataFrame(block)
+    if all(column.null_count for column in block.columns):
+        rows = rows.filter(pl.any_horizontal(pl.all().is_not_null()))
+    if all(layout.names):
+        rows.columns = layout.names
+        return rows
+    names = {position: name for position, name in zip(rows.columns, layout.names, strict=True) if name}
     if stray := [int(column.name) + 1 for column in rows if column.name not in names and column.count()]:
         raise StorageError(
             f"{file} has values in column {stray[0]}, which the header does not name. Name it."
@@ -130,5 +143,8 @@ def _fault(body: memoryview, file: str, layout: Layout, otherwise: str | None = 
                 )
             line = above + reader.line_num + 1
     except csv.Error:
-        return f"{file}:{line} has a quote that is not closed. Close it, and double any quote inside a value."
+        return (
+            f"{file}:{line} has a quote that is not closed. Close it, and double any quote inside a value. "
+            f"A row may be {_BLOCK_BYTES >> 20} MB long at most."
+        )
     return f"{file} is not well-formed CSV. Check its quotes." if otherwise is None else otherwise

@@ -2,6 +2,7 @@
 
 import json
 from codecs import getincrementaldecoder, lookup
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
@@ -18,29 +19,56 @@ from lakehouse_dq.storage.text_values import convert, declared_spellings
 
 _LARGEST_EXACT_DOUBLE = 2**53
 _HEADER_BYTES = 1 << 23
+_ROWS_TO_CONVERT = 100_000
+_Part = tuple[Location, pl.DataFrame]
 
 
 def csv_schema(source: SourceDeclaration, file: Location) -> types.Schema:
     """From the header alone."""
-    _, layout = _laid_out(source, file, _HEADER_BYTES)
+    layout = _layout(source, file, _utf8(source, file, _HEADER_BYTES))
     header = pl.DataFrame(schema=dict.fromkeys(filter(None, layout.names), types.STRING))
     return _typed(source, [(file, header)]).schema
 
 
 def read_csv(source: SourceDeclaration, files: Sequence[Location]) -> pl.DataFrame:
-    parts = []
+    """Rows are converted while the next are parsed, and their text then need not be kept."""
+    with ThreadPoolExecutor(1) as aside:
+        typed = [aside.submit(_typed, source, parts) for parts in _batches(_blocks(source, files))]
+    if any(rows.exception() for rows in typed):
+        # Only all of the text tells a bad value's row, and how many more there are.
+        del typed
+        return _typed(source, list(_blocks(source, files)))
+    return _typed(source, [(files[0], rows.result()) for rows in typed])
+
+
+def _blocks(source: SourceDeclaration, files: Sequence[Location]) -> Iterator[_Part]:
+    first: set[str] | None = None
+    header, layout = b"", None
     for file in files:
-        content, layout = _laid_out(source, file)
-        parts.append((file, csv_files.read_rows(content, file.uri, layout)))
-        del content  # As large as the file.
-    first = {name.lower() for name in parts[0][1].columns}
-    for file, rows in parts:
-        if differing := first ^ {name.lower() for name in rows.columns}:
+        content = _utf8(source, file)
+        # Finding the layout takes longer than reading a small file, and most have the header of the last.
+        if not (layout and all(layout.names) and header.endswith(b"\n") and content.startswith(header)):
+            layout = _layout(source, file, content)
+            header = content[: layout.start]
+        names = {name.lower() for name in layout.names if name}
+        first = names if first is None else first
+        if differing := first ^ names:
             raise StorageError(
                 f"{file.uri} and {files[0].uri} differ in their columns: {', '.join(sorted(differing))}. "
                 f"Make the headers agree, or narrow the `path` of {source.name}."
             )
-    return _typed(source, parts)
+        yield from ((file, rows) for rows in csv_files.read_blocks(content, file.uri, layout))
+
+
+def _batches(parts: Iterator[_Part]) -> Iterator[list[_Part]]:
+    batch, height = [], 0
+    for part in parts:
+        batch.append(part)
+        if (height := height + part[1].height) >= _ROWS_TO_CONVERT:
+            yield batch
+            batch, height = [], 0
+    if batch:
+        yield batch
 
 
 def read_json_lines(source: SourceDeclaration, files: Sequence[Location]) -> pl.DataFrame:
@@ -51,12 +79,8 @@ def read_json_lines(source: SourceDeclaration, files: Sequence[Location]) -> pl.
     return _typed(source, [*parts, (files[0], pl.DataFrame(schema=absent))])
 
 
-def _laid_out(
-    source: SourceDeclaration, file: Location, limit: int | None = None
-) -> tuple[bytes, csv_files.Layout]:
-    content = _utf8(source, file, limit)
-    expected = {name.lower() for name in source.schema}
-    return content, csv_files.find_layout(content, file.uri, source.delimiter, expected)
+def _layout(source: SourceDeclaration, file: Location, content: bytes) -> csv_files.Layout:
+    return csv_files.find_layout(content, file.uri, source.delimiter, {n.lower() for n in source.schema})
 
 
 def _utf8(source: SourceDeclaration, file: Location, limit: int | None = None) -> bytes:
@@ -78,24 +102,28 @@ def _bytes(file: Location, limit: int | None) -> bytes:
         return content.read(limit or -1)
 
 
-def _typed(source: SourceDeclaration, parts: Sequence[tuple[Location, pl.DataFrame]]) -> pl.DataFrame:
+def _typed(source: SourceDeclaration, parts: Sequence[_Part]) -> pl.DataFrame:
     """The files' rows together, with columns matched by name in any case, and the declared ones converted."""
     spelled = declared_spellings(
         source, [name for _, part in parts for name in part.columns], parts[0][0].uri
     )
-    rows = pl.concat([part.rename(lambda n: spelled[n.lower()]) for _, part in parts], how="diagonal_relaxed")
+    usual = set(spelled.values())
+    named = [p if usual.issuperset(p.columns) else p.rename(lambda n: spelled[n.lower()]) for _, p in parts]
+    rows = pl.concat(named, how="diagonal_relaxed")
 
     def place(index: int) -> str:
+        heights: Counter[Location] = Counter()
         for file, part in parts:
-            if index < part.height:
+            heights[file] += part.height
+        for file, height in heights.items():
+            if index < height:
                 return f"{file.uri}, data row {index + 1}"
-            index -= part.height
+            index -= height
         raise IndexError(index)
 
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        rows = rows.with_columns(
-            pool.map(lambda n: convert(rows[n], source.schema[n], source, place), source.schema)
-        )
+    rows = rows.with_columns(
+        convert(rows[name], dtype, source, place) for name, dtype in source.schema.items()
+    )
     # A whole schema also fixes the order, so that moving a column in the file changes nothing.
     return rows[list(source.schema)] if len(source.schema) == rows.width else rows
 

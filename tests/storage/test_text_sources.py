@@ -247,3 +247,15 @@ def test_a_file_that_cannot_be_read_is_tried_once_for_all_of_its_checks(project,
 
     assert ["data row 2: n holds 'x'" in message for message in found.values()] == [True] * 3
     assert len(reads) == 1
+
+
+def test_a_file_of_many_blocks_gives_its_rows_and_the_place_of_a_bad_value(read, monkeypatch):
+    monkeypatch.setattr("lakehouse_dq.storage.csv_files._BLOCK_BYTES", 64)
+    monkeypatch.setattr(text_files, "_ROWS_TO_CONVERT", 20)
+    content = "n,note\n" + "".join(f'{n},"a,\nb"\n' for n in range(100))
+
+    assert read(content, schema={"n": "int"}).rows() == [(n, "a,\nb") for n in range(100)]
+    with pytest.raises(LdqError, match=r"data row 51: n holds 'x'.*\(2 such row"):
+        read(content.replace("50,", "x,").replace("90,", "y,"), schema={"n": "int"})
+    with pytest.raises(LdqError, match=r"depots.csv:142 has 3 value"):
+        read(content.replace("70,", "70,,"), schema={"n": "int"})
