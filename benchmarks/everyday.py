@@ -23,6 +23,7 @@ from lakehouse_dq import Lakehouse
 from lakehouse_dq.catalogue.catalogue import Catalogue
 from lakehouse_dq.storage.locations import locate
 
+_WIDE = [f"c{n}" for n in range(500)]
 _PYTHON_TABLE = '''"""
 Table ID: b.basket
 Primary key: l_orderkey
@@ -110,15 +111,22 @@ def _text_keys(folder: Path, tpch: Tpch) -> list[Contender]:
     return _beside_soda(folder, tpch, Suite(sources, checks=checks))
 
 
-def _wide(folder: Path, tpch: Tpch) -> list[Contender]:
-    names = [f"c{n}" for n in range(500)]
+def _wide_table(tpch: Tpch) -> dict[str, Path]:
     values = (
-        pl.col("p_partkey").hash(seed).mod(100_000).cast(pl.Int32).alias(n) for seed, n in enumerate(names)
+        pl.col("p_partkey").hash(seed).mod(100_000).cast(pl.Int32).alias(n) for seed, n in enumerate(_WIDE)
     )
-    wide = tpch.derived("wide", tpch.scan("part").select(values))
-    checks = [Check("wide", "not_null", (name,)) for name in names]
-    checks += [Check("wide", "range", (name,), (0 if n % 50 else 1, 100_000)) for n, name in enumerate(names)]
-    return _beside_soda(folder, tpch, Suite({"wide": wide}, checks=checks))
+    return {"wide": tpch.derived("wide", tpch.scan("part").select(values))}
+
+
+def _wide(folder: Path, tpch: Tpch) -> list[Contender]:
+    checks = [Check("wide", "not_null", (name,)) for name in _WIDE]
+    checks += [Check("wide", "range", (name,), (0 if n % 50 else 1, 100_000)) for n, name in enumerate(_WIDE)]
+    return _beside_soda(folder, tpch, Suite(_wide_table(tpch), checks=checks))
+
+
+def _wide_and_failing(folder: Path, tpch: Tpch) -> list[Contender]:
+    checks = [Check("wide", "range", (name,), (0, 50_000)) for name in _WIDE[:100]]
+    return _beside_soda(folder, tpch, Suite(_wide_table(tpch), checks=checks))
 
 
 def _orders_checks(tpch: Tpch) -> list[Check]:
@@ -190,6 +198,7 @@ EVERYDAY = {
     "no-key": Workload("The shuffled Test with no key", _no_key),
     "text-keys": Workload("2 keys and a reference on unordered text", _text_keys),
     "wide": Workload("1,000 checks on 500 columns", _wide),
+    "failing": Workload("100 checks that half of those rows fail", _wide_and_failing),
     "small-files": Workload("Checks on orders in 5,000 files", _small_files),
     "csv": Workload("Checks on orders as CSV", _csv),
     "check": Workload("`ldq check` of 100 tables and 1,000 checks", _on_many_tables(ldq.LDQ, "check")),

@@ -59,6 +59,13 @@ class Location(ABC):
         """Do something for each of many files: side by side, where each waits on a network."""
         return [work(item) for item in items]
 
+    def folder_named(self, name: str) -> Self:
+        """The one that is there in any letter case, or else as it is spelled."""
+        present = self.folders()
+        return self / (
+            name if name in present else next((p for p in present if p.lower() == name.lower()), name)
+        )
+
     @abstractmethod
     def read(self) -> bytes | None:
         """None if there is no such file."""
@@ -127,6 +134,10 @@ class DiskLocation(Location):
     @property
     def path(self) -> Path:
         return Path(self.uri)
+
+    def folder_named(self, name: str) -> Self:
+        with reaching(self):
+            return self / name if (self.path / name).is_dir() else super().folder_named(name)
 
     def read(self) -> bytes | None:
         with reaching(self), suppress(FileNotFoundError):

@@ -41,10 +41,7 @@ class Store:
         """Names ignore letter case, so a directory that is there in another case is the one meant."""
         location = self.root / ("files" if kind is Kind.FOLDER else "tables")
         for part in name.split("."):
-            present = location.folders()
-            location /= (
-                part if part in present else next((p for p in present if p.lower() == part.lower()), part)
-            )
+            location = location.folder_named(part)
         return location
 
     def open(self, relation: Relation, version: int | None = None) -> Published | None:

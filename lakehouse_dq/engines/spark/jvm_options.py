@@ -23,10 +23,16 @@ def jvm_options() -> str:
         "-XX:NewSize=300m",
         "-XX:OldSize=1200m",
         "-XX:MaxTenuringThreshold=2",
+        # The tables of a broadcast join outlive a collection, so they are better never copied.
+        "-XX:PretenureSizeThreshold=9m",
         "-XX:ReservedCodeCacheSize=256m",
         # Loading Spark's classes would otherwise set off several full collections.
         "-XX:MetaspaceSize=384m",
-        # The optimising compiler shares its cores with the executors, so it is kept for the loops over rows.
+        # The compilers share their cores with the executors, so they are kept for the loops over rows.
+        "-XX:Tier3InvocationThreshold=600",
+        "-XX:Tier3MinInvocationThreshold=300",
+        "-XX:Tier3BackEdgeThreshold=15000",
+        "-XX:Tier4BackEdgeThreshold=100000",
         "-XX:Tier4InvocationThreshold=300000",
         "-XX:Tier4MinInvocationThreshold=30000",
         "-XX:Tier4CompileThreshold=400000",
