@@ -3,14 +3,13 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from lakehouse_dq.model.declarations import Kind
 from lakehouse_dq.model.results import Result, Row
 
 
-@dataclass(frozen=True)
-class Cell:
+class Cell(NamedTuple):
     value: Any = ...
     """`...` where the row has no such cell."""
     changed: bool = False

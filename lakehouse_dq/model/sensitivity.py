@@ -36,6 +36,8 @@ class Sensitivity:
 
     def masked(self, row: Mapping[str, Any]) -> dict[str, Any]:
         """A NULL is no secret, and is often the very thing that is wrong."""
+        if not self.hides_any:
+            return dict(row)
         return {
             name: MASK if value is not None and self.hides(name) else value for name, value in row.items()
         }

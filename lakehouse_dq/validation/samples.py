@@ -10,6 +10,7 @@ from sqlglot import exp
 
 from lakehouse_dq.engines.reader import Reader
 from lakehouse_dq.model.cells import json_value
+from lakehouse_dq.model.declarations import EngineName
 from lakehouse_dq.model.results import Row
 from lakehouse_dq.model.rules import Rule, Tally
 from lakehouse_dq.sql import build, types
@@ -45,7 +46,11 @@ def as_rows(frame: pl.DataFrame) -> tuple[Row, ...]:
         for column in frame
         if types.is_datetime(column.dtype) and not column.dt.year().is_between(1, 9999).all()
     ]
-    return tuple(map(json_value, (frame.with_columns(beyond) if beyond else frame).iter_rows(named=True)))
+    frame = frame.with_columns(beyond) if beyond else frame
+    converted = [
+        name for name, dtype in frame.schema.items() if not (dtype.is_integer() or dtype == pl.String)
+    ]
+    return tuple(row | {name: json_value(row[name]) for name in converted} for row in frame.to_dicts())
 
 
 def is_a_filter(rule: Rule) -> bool:
@@ -81,7 +86,8 @@ def _sampled_by_leading_keys(
     rules, samples = list(failed), {}
     if len(rules) < 2 or len(schema := reader.schema(rules[0].rows)) < FEWEST_COLUMNS_TO_SPARE:
         return {}
-    if not (keys := leading_keys(schema)):
+    # The bounds are values from the rows, which Spark would keep in its history of queries.
+    if reader.engine_name is not EngineName.POLARS or not (keys := leading_keys(schema)):
         return {}
 
     def narrowed(rule: Rule) -> Rule:

@@ -108,7 +108,7 @@ class Shortcuts:
 
 def has_own_scan(rule: Rule, reader: Reader) -> bool:
     """Whether it is a key check on a large table, which shares nothing with the table's other rules."""
-    if not (rule.unique or (rule.lookup and reader.engine.name is EngineName.POLARS)):
+    if not (rule.unique or (rule.lookup and reader.engine_name is EngineName.POLARS)):
         return False
     stored = _in_files(reader, rule.rows)
     return stored is not None and sum(file.size for file in stored.files) >= SMALLEST_LARGE_TABLE

@@ -46,7 +46,7 @@ class Sieve:
 
     def _only_text(self, rule: Rule) -> str | None:
         """Polars tests a filter of one column on that column's dictionary, and decodes no row."""
-        if self.reader.engine.name is not EngineName.POLARS or not _is_plain(rule):
+        if self.reader.engine_name is not EngineName.POLARS or not _is_plain(rule):
             return None
         columns = self._columns([rule])
         return name if len(columns) == 1 and self._schema[name := columns.pop()] == types.STRING else None

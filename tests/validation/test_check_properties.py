@@ -14,7 +14,7 @@ from lakehouse_dq.engines import polars_keys
 from lakehouse_dq.project.checks import CHECK_TYPES
 from lakehouse_dq.storage import statistics
 from lakehouse_dq.validation import samples, shortcuts, sifting
-from tests.support.checks import action, expecting, verdicts, write_checks
+from tests.support.checks import action, expecting, run_checks, verdicts, write_checks
 
 NAN = float("nan")
 NOW = datetime.now(UTC)
@@ -235,7 +235,7 @@ def test_reading_only_the_broken_rows_changes_nothing(project, engine, monkeypat
 
 
 @pytest.mark.parametrize("lead", [("s", "d", "m"), ("at", "big", "x"), ("n", "x")])
-def test_samples_found_by_their_leading_columns_are_the_first_rows(project, engine, monkeypatch, lead):
+def test_samples_found_by_their_leading_columns_are_the_first_rows(project, monkeypatch, lead):
     draw, schema = random.Random(1), {name: COLUMNS[name][0] for name in (*lead, *COLUMNS)}
     rows = [{name: draw.choice([*COLUMNS[name][1], None]) for name in schema} for _ in range(80)]
     project.source("src.t", pl.DataFrame(rows, schema))
@@ -255,3 +255,24 @@ def test_samples_found_by_their_leading_columns_are_the_first_rows(project, engi
     monkeypatch.setattr(samples, "FEWEST_COLUMNS_TO_SPARE", 0)
     assert diagnostics() == plain
     assert not alone
+
+
+@pytest.mark.parametrize("by_arrow", [False, True])
+def test_a_files_statistics_hide_no_nan_from_a_search_for_broken_rows(
+    project, engine, every_shortcut, by_arrow
+):
+    rows = pl.DataFrame({"x": [0.5, NAN, 1.5], "y": [-0.0, 0.0, 0.0]})
+    rows.write_parquet(project.root / "t.parquet", use_pyarrow=by_arrow)
+    project.configure(sources={"src.t": {"path": "t.parquet"}})
+
+    for text in ("x <= 2", "x < 2 AND x IS NOT NULL", "NOT x > 2", "coalesce(x BETWEEN 0 AND 2, false)"):
+        assert verdicts(run_checks(project, {"c": expecting(text)})) == {"c": ("failed", 1)}
+
+
+def test_samples_that_share_a_scan_are_in_order_whatever_the_types(project, engine):
+    columns = "NULL AS a, id = 1 AS flag, unhex(hex(9 - id)) AS bytes, INTERVAL 1 DAY AS span, array(id) AS b"
+    project.sql("View", "src.t", f"SELECT {columns}, id FROM range(4)")
+
+    report = run_checks(project, {"a": expecting("id > 2"), "b": expecting("id = 2")})
+
+    assert [[row["id"] for row in r.diagnostics] for r in report.results] == [[2, 0, 1], [3, 0, 1]]

@@ -43,6 +43,15 @@ def jvm_options() -> str:
     return " ".join('"' + option.replace("\\", "\\\\").replace('"', '\\"') + '"' for option in options)
 
 
+def forget_classes() -> bool:
+    """Whether any had been saved."""
+    archives = list(cache_folder().glob("classes-*.jsa"))
+    with suppress(OSError):
+        for archive in archives:
+            archive.unlink()
+    return bool(archives)
+
+
 def _class_archive() -> list[str]:
     """Classes that an earlier JVM parsed, and saved as it exited. Java ignores a file that is unfit.
 

@@ -13,7 +13,7 @@ from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
 from lakehouse_dq.engines.spark.delta_jars import delta_jars
-from lakehouse_dq.engines.spark.jvm_options import jvm_options
+from lakehouse_dq.engines.spark.jvm_options import forget_classes, jvm_options
 from lakehouse_dq.model.errors import EvaluationError
 
 STARTED_BY_US = "spark.lakehouse_dq.started"
@@ -73,7 +73,13 @@ def process_session(
             return session
         settings = _settings(config)
         if SparkContext._gateway is None:
-            _launch(settings)
+            try:
+                _launch(settings)
+            except EvaluationError as error:
+                # Java crashes, and names its report, on an archive that has been cut short.
+                if "hs_err" not in error.found or not forget_classes():
+                    raise
+                _launch(settings := _settings(config))
         session = (
             create(settings) if create else SparkSession.builder.config(map=dict(settings)).getOrCreate()
         )
