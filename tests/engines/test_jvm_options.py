@@ -12,7 +12,19 @@ exec {java} "$@"
 """
 
 
-def test_the_second_start_saves_its_classes_and_later_ones_use_them(tmp_path, monkeypatch):
+@pytest.fixture(autouse=True)
+def jdk(tmp_path, monkeypatch):
+    """This machine's Java, going by the name of 17."""
+    java = tmp_path / "jdk/bin/java"
+    java.parent.mkdir(parents=True)
+    java.write_text(f'#!/bin/sh\nexec {shutil.which("java")} "$@"\n')
+    java.chmod(0o755)
+    (tmp_path / "jdk/release").write_text('JAVA_VERSION="17.0.1"')
+    monkeypatch.setenv("JAVA_HOME", str(tmp_path / "jdk"))
+    return tmp_path / "jdk"
+
+
+def test_the_second_start_saves_its_classes_and_later_ones_use_them(tmp_path, monkeypatch, jdk):
     from lakehouse_dq.engines.spark.jvm_options import jvm_options
 
     def start():
@@ -54,14 +66,10 @@ def test_spark_starts_with_little_memory_and_a_cache_that_needs_quotes(project, 
     assert process.returncode == 0
 
 
-def test_a_jvm_that_crashes_is_started_again_without_the_saved_classes(project, tmp_path, monkeypatch):
+def test_a_jvm_that_crashes_is_started_again_without_the_saved_classes(project, tmp_path, monkeypatch, jdk):
     from lakehouse_dq.engines.spark.jvm_options import jvm_options
 
-    java = tmp_path / "jdk/bin/java"
-    java.parent.mkdir(parents=True)
-    java.write_text(CRASHING_JAVA.format(java=shutil.which("java")))
-    java.chmod(0o755)
-    monkeypatch.setenv("JAVA_HOME", str(java.parent.parent))
+    (jdk / "bin/java").write_text(CRASHING_JAVA.format(java=shutil.which("java")))
     archive = saved_classes(tmp_path / "cache", monkeypatch)
     assert str(archive) in jvm_options()
 
@@ -69,3 +77,16 @@ def test_a_jvm_that_crashes_is_started_again_without_the_saved_classes(project, 
 
     assert "42" in process.communicate()[0]
     assert not archive.exists()
+
+
+def test_no_classes_are_saved_where_java_could_not_use_them(tmp_path, monkeypatch):
+    from lakehouse_dq.engines.spark.jvm_options import jvm_options
+
+    saved_classes(tmp_path, monkeypatch)
+    assert "Archive" not in jvm_options({"spark.driver.extraClassPath": "classes"})
+    with monkeypatch.context() as configured:
+        configured.setenv("SPARK_CONF_DIR", "conf")
+        assert "Archive" not in jvm_options()
+    assert "Archive" in jvm_options()
+    (jdk / "release").write_text('JAVA_VERSION="21.0.1"')
+    assert "Archive" not in jvm_options()

@@ -3,6 +3,7 @@
 import os
 import shutil
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,7 +16,7 @@ _HOUR = 3600
 _OLDEST_ARCHIVE = 30 * 24 * _HOUR
 
 
-def jvm_options() -> str:
+def jvm_options(config: Mapping[str, str] = {}) -> str:
     options = (
         # With two cores, a second collector thread only waits for the compiler's.
         "-XX:+UseParallelGC" if (os.cpu_count() or 1) > 2 else "-XX:+UseSerialGC",
@@ -38,9 +39,19 @@ def jvm_options() -> str:
         "-XX:Tier4CompileThreshold=400000",
         "-XX:+UnlockDiagnosticVMOptions",
         f"-XX:CompilerDirectivesFile={Path(__file__).with_name('compiler_directives.json')}",
-        *_class_archive(),
+        *(_class_archive() if _has_only_jars(config) else ()),
     )
     return " ".join('"' + option.replace("\\", "\\\\").replace('"', '\\"') + '"' for option in options)
+
+
+def _has_only_jars(config: Mapping[str, str]) -> bool:
+    """Java cannot save classes if a folder of files comes before Spark's jars."""
+    is_configured = "SPARK_CONF_DIR" in os.environ or (_spark_home() / "conf").exists()
+    return not (is_configured or "spark.driver.extraClassPath" in config)
+
+
+def _spark_home() -> Path:
+    return Path(os.environ.get("SPARK_HOME") or Path(pyspark.__file__).parent)
 
 
 def forget_classes() -> bool:
@@ -60,8 +71,10 @@ def _class_archive() -> list[str]:
     with suppress(OSError):
         home = os.environ.get("JAVA_HOME")
         java = Path(shutil.which("java", path=home and str(Path(home, "bin"))) or "").resolve()
-        spark = Path(os.environ.get("SPARK_HOME") or Path(pyspark.__file__).parent, "jars")
-        versions = (f"{path}@{path.stat().st_mtime}" for path in (java, spark))
+        # Java 21 refuses its own archive of Spark's class path.
+        if 'JAVA_VERSION="17' not in (java.parent.parent / "release").read_text():
+            return []
+        versions = (f"{path}@{path.stat().st_mtime}" for path in (java, _spark_home() / "jars"))
         archive = cache_folder() / f"classes-{digest(*versions)[:16]}.jsa"
         _remove_unwanted(archive)
         if archive.exists():

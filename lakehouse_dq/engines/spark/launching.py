@@ -95,7 +95,7 @@ def _settings(config: Mapping[str, str]) -> dict[str, str]:
     master = config.get("spark.master", "local[*]")
     settings = {**_QUIET, **(_LOCAL if master.startswith("local") else {}), "spark.master": master, **config}
     if master.startswith("local") and _JAVA_OPTIONS not in config and SparkContext._gateway is None:
-        settings[_JAVA_OPTIONS] = jvm_options()
+        settings[_JAVA_OPTIONS] = jvm_options(config)
     if "Delta" not in config.get("spark.sql.extensions", "") and (jars := delta_jars(config)):
         for key, ours in {**_DELTA, "spark.jars": ",".join(jar.as_uri() for jar in jars)}.items():
             is_list = key in ("spark.jars", "spark.sql.extensions")
