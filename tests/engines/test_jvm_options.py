@@ -24,7 +24,7 @@ def jdk(tmp_path, monkeypatch):
     return tmp_path / "jdk"
 
 
-def test_the_second_start_saves_its_classes_and_later_ones_use_them(tmp_path, monkeypatch, jdk):
+def test_the_second_start_saves_its_classes_and_later_ones_use_them(tmp_path, monkeypatch):
     from lakehouse_dq.engines.spark.jvm_options import jvm_options
 
     def start():
@@ -79,7 +79,7 @@ def test_a_jvm_that_crashes_is_started_again_without_the_saved_classes(project, 
     assert not archive.exists()
 
 
-def test_no_classes_are_saved_where_java_could_not_use_them(tmp_path, monkeypatch):
+def test_no_classes_are_saved_where_java_could_not_use_them(tmp_path, monkeypatch, jdk):
     from lakehouse_dq.engines.spark.jvm_options import jvm_options
 
     saved_classes(tmp_path, monkeypatch)
