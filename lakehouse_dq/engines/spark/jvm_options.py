@@ -26,6 +26,7 @@ def jvm_options(config: Mapping[str, str] = {}) -> str:
         "-XX:MaxTenuringThreshold=2",
         # The tables of a broadcast join outlive a collection, so they are better never copied.
         "-XX:PretenureSizeThreshold=9m",
+        "-XX:+UseTransparentHugePages",
         "-XX:ReservedCodeCacheSize=256m",
         # Loading Spark's classes would otherwise set off several full collections.
         "-XX:MetaspaceSize=384m",

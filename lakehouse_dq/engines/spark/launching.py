@@ -4,7 +4,9 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from importlib import import_module
 from tempfile import TemporaryFile, gettempdir
 
 from pyspark import SparkConf, SparkContext
@@ -80,9 +82,12 @@ def process_session(
                 if "hs_err" not in error.found or not forget_classes():
                     raise
                 _launch(settings := _settings(config))
-        session = (
-            create(settings) if create else SparkSession.builder.config(map=dict(settings)).getOrCreate()
-        )
+        with ThreadPoolExecutor(1) as aside:
+            # Collecting a frame imports it, and a core is idle now.
+            aside.submit(import_module, "pandas")
+            session = (
+                create(settings) if create else SparkSession.builder.config(map=dict(settings)).getOrCreate()
+            )
         if settings.get("spark.master", "").startswith("local") and "PYSPARK_PYTHON" not in os.environ:
             session.sparkContext.pythonExec = sys.executable
         return session
