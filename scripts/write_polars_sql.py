@@ -125,7 +125,8 @@ These come from Polars and the platform:
 ## Speed
 
 Most functions run inside Polars. These run Python for each row, so on many millions of rows Spark may be
-faster: hashes, `from_json`, the URL functions, `levenshtein`, `soundex`, `mask`, `repeat`, `conv`,
+faster: digests, `xxhash64`, `hash` of anything but whole numbers, booleans, dates, timestamps and short text,
+`from_json`, the URL functions, `levenshtein`, `soundex`, `mask`, `repeat`, `conv`,
 `format_number`, patterns read from a column, and regular expressions that look around or refer back.
 
 ## Limits

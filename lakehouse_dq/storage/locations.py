@@ -159,7 +159,7 @@ class DiskLocation(Location):
 
     def stat(self) -> Entry | None:
         with reaching(self):
-            return self._entry(self.uri, "") if os.path.isfile(self.uri) else None  # noqa: PTH113
+            return self._entry(self.uri, "") if self.path.is_file() else None
 
     def files(self) -> list[Entry]:
         # Paths stay text here: with thousands of files, pathlib takes several times as long as the system.

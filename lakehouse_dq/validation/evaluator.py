@@ -31,7 +31,7 @@ def evaluate(rules: Sequence[Rule], reader: Reader, sample_rows: int) -> dict[Ru
 
 
 def _evaluate(rules: Sequence[Rule], reader: Reader, sample_rows: int) -> dict[Rule, Tally | Exception]:
-    shortcuts = Shortcuts(reader, lambda some: _tallies(some, reader, sample_rows), sample_rows)
+    shortcuts = Shortcuts(reader, lambda rule: _tallies([rule], reader, sample_rows)[0], sample_rows)
     outcomes: dict[Rule, Tally | Exception] = dict(shortcuts.take(rules))
     by_rows: dict[str | Rule, list[Rule]] = defaultdict(list)
     for rule in rules:

@@ -28,7 +28,7 @@ SMALLEST_LARGE_TABLE = 20_000_000
 @dataclass(frozen=True)
 class Shortcuts:
     reader: Reader
-    scan: Callable[[Sequence[Rule]], list[Tally]]
+    scan: Callable[[Rule], Tally]
     sample_rows: int
     _facts: dict[str, dict[str, ColumnFacts]] = field(default_factory=dict)
 
@@ -99,7 +99,7 @@ class Shortcuts:
             every = replace(counted, holds=exp.false(), sampled=False)
             if found := samples.fetched([counted, every], self.reader, self.sample_rows):
                 return found[counted]
-        return self.scan([rule])[0]
+        return self.scan(rule)
 
     def _is_small(self, key: str) -> bool:
         snapshot = _in_files(self.reader, key)
