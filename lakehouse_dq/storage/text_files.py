@@ -1,11 +1,12 @@
 """CSV and JSON-lines sources. Nothing is guessed: a CSV column is text unless `schema` gives its type."""
 
 import json
-from codecs import getincrementaldecoder, lookup
+from codecs import BOM_UTF8, getincrementaldecoder, lookup
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
+from itertools import chain
 
 import polars as pl
 from polars.exceptions import PolarsError
@@ -13,39 +14,44 @@ from polars.exceptions import PolarsError
 from lakehouse_dq.model.declarations import SourceDeclaration
 from lakehouse_dq.model.errors import StorageError
 from lakehouse_dq.sql import types
-from lakehouse_dq.storage import csv_files
+from lakehouse_dq.storage.csv_layout import Layout, find_layout
+from lakehouse_dq.storage.csv_rows import Block, RowError, read_blocks
 from lakehouse_dq.storage.locations import Location, reaching
 from lakehouse_dq.storage.text_values import convert, declared_spellings
 
 _LARGEST_EXACT_DOUBLE = 2**53
-_HEADER_BYTES = 1 << 23
+_PIECE_BYTES = 1 << 22
 _ROWS_TO_CONVERT = 100_000
 _Part = tuple[Location, pl.DataFrame]
 
 
 def csv_schema(source: SourceDeclaration, file: Location) -> types.Schema:
     """From the header alone."""
-    layout = _layout(source, file, _utf8(source, file, _HEADER_BYTES))
+    layout = _layout(source, file, next(_utf8(source, file), b""))
     header = pl.DataFrame(schema=dict.fromkeys(filter(None, layout.names), types.STRING))
     return _typed(source, [(file, header)]).schema
 
 
 def read_csv(source: SourceDeclaration, files: Sequence[Location]) -> pl.DataFrame:
     """Rows are converted while the next are parsed, and their text then need not be kept."""
-    with ThreadPoolExecutor(1) as aside:
-        typed = [aside.submit(_typed, source, parts) for parts in _batches(_blocks(source, files))]
+
+    def converted(blocks: Iterable[Block]) -> pl.DataFrame:
+        return _typed(source, [(block.file, block.frame()) for block in blocks])
+
+    with ThreadPoolExecutor(2) as aside:
+        typed = [aside.submit(converted, blocks) for blocks in _batches(_blocks(source, files))]
     if any(rows.exception() for rows in typed):
         # Only all of the text tells a bad value's row, and how many more there are.
         del typed
-        return _typed(source, list(_blocks(source, files)))
+        return converted(_blocks(source, files))
     return _typed(source, [(files[0], rows.result()) for rows in typed])
 
 
-def _blocks(source: SourceDeclaration, files: Sequence[Location]) -> Iterator[_Part]:
+def _blocks(source: SourceDeclaration, files: Sequence[Location]) -> Iterator[Block]:
     first: set[str] | None = None
     header, layout = b"", None
     for file in files:
-        content = _utf8(source, file)
+        content = next(pieces := _utf8(source, file), b"")
         # Finding the layout takes longer than reading a small file, and most have the header of the last.
         if not (layout and all(layout.names) and header.endswith(b"\n") and content.startswith(header)):
             layout = _layout(source, file, content)
@@ -57,14 +63,30 @@ def _blocks(source: SourceDeclaration, files: Sequence[Location]) -> Iterator[_P
                 f"{file.uri} and {files[0].uri} differ in their columns: {', '.join(sorted(differing))}. "
                 f"Make the headers agree, or narrow the `path` of {source.name}."
             )
-        yield from ((file, rows) for rows in csv_files.read_blocks(content, file.uri, layout))
+        try:
+            yield from read_blocks(chain([content[layout.start :]], pieces), file, layout)
+        except RowError as error:
+            raise StorageError(
+                f"{file.uri}:{_line(source, file, layout.start + error.offset)} {error}"
+            ) from None
 
 
-def _batches(parts: Iterator[_Part]) -> Iterator[list[_Part]]:
+def _line(source: SourceDeclaration, file: Location, offset: int) -> int:
+    line, last = 1, b""
+    for piece in _utf8(source, file):
+        above = piece[:offset]
+        line += above.count(b"\n") + above.count(b"\r") - (last + above).count(b"\r\n")
+        if (offset := offset - len(piece)) <= 0:
+            break
+        last = piece[-1:]
+    return line
+
+
+def _batches(blocks: Iterator[Block]) -> Iterator[list[Block]]:
     batch, height = [], 0
-    for part in parts:
-        batch.append(part)
-        if (height := height + part[1].height) >= _ROWS_TO_CONVERT:
+    for block in blocks:
+        batch.append(block)
+        if (height := height + block.table.num_rows) >= _ROWS_TO_CONVERT:
             yield batch
             batch, height = [], 0
     if batch:
@@ -79,27 +101,30 @@ def read_json_lines(source: SourceDeclaration, files: Sequence[Location]) -> pl.
     return _typed(source, [*parts, (files[0], pl.DataFrame(schema=absent))])
 
 
-def _layout(source: SourceDeclaration, file: Location, content: bytes) -> csv_files.Layout:
-    return csv_files.find_layout(content, file.uri, source.delimiter, {n.lower() for n in source.schema})
+def _layout(source: SourceDeclaration, file: Location, content: bytes) -> Layout:
+    return find_layout(content, file.uri, source.delimiter, {name.lower() for name in source.schema})
 
 
-def _utf8(source: SourceDeclaration, file: Location, limit: int | None = None) -> bytes:
+def _utf8(source: SourceDeclaration, file: Location) -> Iterator[bytes]:
+    """The file in pieces, as UTF-8 with no byte-order mark."""
     fix = f"Set `encoding` on {source.name}, such as cp1252 or utf-16, or save the file as UTF-8."
-    content, decoder = _bytes(file, limit), getincrementaldecoder(source.encoding)()
-    try:
-        # Most files are ASCII, and then need no copy.
-        if not (lookup(source.encoding).name == "utf-8" and content.isascii()):
-            content = decoder.decode(content, final=not limit).removeprefix("\ufeff").encode()
-    except UnicodeError:
-        raise StorageError(f"{file.uri} is not {source.encoding} text. {fix}") from None
-    if b"\0" in content:
-        raise StorageError(f"{file.uri} holds NUL characters, so it is not {source.encoding} text. {fix}")
-    return content
-
-
-def _bytes(file: Location, limit: int | None) -> bytes:
+    decoder, mark = getincrementaldecoder(source.encoding)(), BOM_UTF8
+    is_utf8 = lookup(source.encoding).name == "utf-8"
     with reaching(file), file.open() as content:
-        return content.read(limit or -1)
+        try:
+            while piece := content.read(_PIECE_BYTES):
+                # Most files are ASCII, and then need no copy.
+                if not (is_utf8 and piece.isascii() and not decoder.getstate()[0]):
+                    piece = decoder.decode(piece).encode().removeprefix(mark)
+                if b"\0" in piece:
+                    raise StorageError(
+                        f"{file.uri} holds NUL characters, so it is not {source.encoding} text. {fix}"
+                    )
+                mark = b""
+                yield piece
+            decoder.decode(b"", final=True)
+        except UnicodeError:
+            raise StorageError(f"{file.uri} is not {source.encoding} text. {fix}") from None
 
 
 def _typed(source: SourceDeclaration, parts: Sequence[_Part]) -> pl.DataFrame:
@@ -129,7 +154,7 @@ def _typed(source: SourceDeclaration, parts: Sequence[_Part]) -> pl.DataFrame:
 
 
 def _json_rows(source: SourceDeclaration, file: Location) -> pl.DataFrame:
-    text = _utf8(source, file)
+    text = b"".join(_utf8(source, file))
     if not text or text.isspace():
         return pl.DataFrame()
     try:

@@ -250,7 +250,7 @@ def test_a_file_that_cannot_be_read_is_tried_once_for_all_of_its_checks(project,
 
 
 def test_a_file_of_many_blocks_gives_its_rows_and_the_place_of_a_bad_value(read, monkeypatch):
-    monkeypatch.setattr("lakehouse_dq.storage.csv_files._BLOCK_BYTES", 64)
+    monkeypatch.setattr(text_files, "_PIECE_BYTES", 64)
     monkeypatch.setattr(text_files, "_ROWS_TO_CONVERT", 20)
     content = "n,note\n" + "".join(f'{n},"a,\nb"\n' for n in range(100))
 
