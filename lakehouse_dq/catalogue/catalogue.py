@@ -94,7 +94,7 @@ class Catalogue:
         """Store a run. If that fails, its journal stays, and a later command stores it."""
         try:
             report = journal.end(report)
-            self.store(report)
+            self._store(report, journal.records_of(report.results))
             journal.remove()
         finally:
             journal.liveness.stop()
@@ -115,10 +115,12 @@ class Catalogue:
 
     def store(self, report: RunReport) -> None:
         """Unless a run with its workflow id is stored."""
+        self._store(report, [records.result_record(r, report.run, n) for n, r in enumerate(report.results)])
+
+    def _store(self, report: RunReport, results: Sequence[records.Record]) -> None:
         # Results first: a run that is listed has them all.
         key = f"run/{report.workflow_id}"
-        rows = [records.result_record(result, report.run, n) for n, result in enumerate(report.results)]
-        self.append("results", rows, key)
+        self.append("results", results, key)
         self.append("runs", [records.report_record(report)], key)
 
     def unknown_runs(self, workflow_ids: Collection[str]) -> set[str]:

@@ -30,6 +30,7 @@ class Journal:
         """The last result that was added for each logical id."""
         self._positions = {node.logical_id: position for position, node in enumerate(nodes)}
         self._batches = count()
+        self._encoded: dict[int, tuple[Result, records.Record]] = {}
 
     def begin(self) -> None:
         self.liveness.start()
@@ -44,11 +45,11 @@ class Journal:
         if results:
             self.reached.update({result.node.logical_id: result for result in results})
             batch = self.folder / f"{_BATCH}{next(self._batches):08}.json"
-            batch.write(json.dumps(self._records(results)).encode())
+            batch.write(json.dumps(self.records_of(results)).encode())
 
     def end(self, report: RunReport) -> RunReport:
         """The run's terminal record: this one, unless another process ended the run first."""
-        ending = {"run": records.report_record(report), "results": self._records(report.results)}
+        ending = {"run": records.report_record(report), "results": self.records_of(report.results)}
         file = self.folder / _END
         if file.create(json.dumps(ending).encode()) or not (first := _read(file)):
             return report
@@ -68,8 +69,15 @@ class Journal:
         (self.folder / _PLAN).remove()
         self.liveness.erase()
 
-    def _records(self, results: Sequence[Result]) -> list[records.Record]:
-        return [records.result_record(r, self.run, self._positions[r.node.logical_id]) for r in results]
+    def records_of(self, results: Sequence[Result]) -> list[records.Record]:
+        """A result is written several times, and wide diagnostics are slow to encode."""
+        found = []
+        for result in results:
+            known = self._encoded.get(position := self._positions[result.node.logical_id])
+            if not known or known[0] != result:
+                known = self._encoded[position] = result, records.result_record(result, self.run, position)
+            found.append(known[1])
+        return found
 
 
 def abandoned_journals(live: Location) -> Iterator[Journal]:

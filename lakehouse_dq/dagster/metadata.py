@@ -55,12 +55,7 @@ def check_metadata(result: Result) -> dict[str, Any]:
         grid = diagnostic_grid(result)
         headings = [heading or "difference" for heading in grid.headings]
         # As text, since a browser would round a long number.
-        records = [
-            dg.TableRecord(
-                {heading: cell_text(cell.value) for heading, cell in zip(headings, row, strict=True)}
-            )
-            for row in grid.rows
-        ]
+        records = [dg.TableRecord(dict(zip(headings, map(cell_text, row), strict=True))) for row in grid.rows]
         schema = dg.TableSchema([dg.TableColumn(heading) for heading in headings])
         metadata["diagnostics"] = dg.MetadataValue.table(records, schema)
     return metadata

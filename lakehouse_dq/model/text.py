@@ -21,11 +21,13 @@ def shortened(text: str, limit: int) -> str:
 
 
 def json_text(value: Any) -> str:
-    return str(value) if type(value) is int else _JSON.encode(value)
+    return _JSON.encode(value)
 
 
 def cell_text(value: Any) -> str:
     """Text is quoted where it could be taken for NULL, or where spaces at its ends would not show."""
+    if type(value) in (int, float):
+        return repr(value)
     if value is ...:
         return ""
     if not isinstance(value, str):

@@ -1,9 +1,9 @@
 """The rows that break a rule, to show."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, chain
 
 import polars as pl
 from sqlglot import exp
@@ -40,17 +40,22 @@ def take_samples(failed: Mapping[Rule, int], reader: Reader, limit: int) -> dict
 
 
 def as_rows(frame: pl.DataFrame) -> tuple[Row, ...]:
-    """Python's dates end at the years 1 and 9999, so a column that goes past them is shown as text."""
     beyond = [
-        column.cast(pl.String)
+        _as_text(column, fits)
         for column in frame
-        if types.is_datetime(column.dtype) and not column.dt.year().is_between(1, 9999).all()
+        if types.is_datetime(column.dtype) and not (fits := column.dt.year().is_between(1, 9999)).all()
     ]
     frame = frame.with_columns(beyond) if beyond else frame
     converted = [
         name for name, dtype in frame.schema.items() if not (dtype.is_integer() or dtype == pl.String)
     ]
     return tuple(row | {name: json_value(row[name]) for name in converted} for row in frame.to_dicts())
+
+
+def _as_text(moments: pl.Series, fits: pl.Series) -> pl.Series:
+    """Python's dates end at the years 1 and 9999, so Polars spells those that lie beyond."""
+    usual = map(json_value, pl.select(pl.when(fits).then(moments)).to_series())
+    return pl.Series(moments.name, usual, pl.String).fill_null(moments.cast(pl.String))
 
 
 def is_a_filter(rule: Rule) -> bool:
@@ -70,13 +75,18 @@ def fetched(rules: Sequence[Rule], reader: Reader, limit: int) -> dict[Rule, Tal
         return {}
     if order := [pl.nth(list(schema).index(key.name)) for key in sort_keys(schema)]:
         found = found.sort(order)
-    rows = found[:, : len(schema)]
-    tallies = {}
-    for rule, flag in zip(rules, flags, strict=True):
-        broken = found[flag.alias].arg_true()
-        sample = as_rows(rows[broken.head(limit)]) if rule.sampled and len(broken) else ()
-        tallies[rule] = Tally(examined=rows.height, violations=len(broken), sample=sample)
-    return tallies
+    broken = {rule: found[flag.alias].arg_true() for rule, flag in zip(rules, flags, strict=True)}
+    shown = {rule: places.head(limit).to_list() for rule, places in broken.items() if rule.sampled}
+    places = sorted(set(chain.from_iterable(shown.values())))
+    rows = dict(zip(places, as_rows(found[places, : len(schema)]), strict=True)) if places else {}
+    return {
+        rule: Tally(
+            examined=found.height,
+            violations=len(broken[rule]),
+            sample=tuple(rows[place] for place in shown.get(rule, ())),
+        )
+        for rule in rules
+    }
 
 
 def _sampled_by_leading_keys(
@@ -90,20 +100,34 @@ def _sampled_by_leading_keys(
     if reader.engine_name is not EngineName.POLARS or not (keys := leading_keys(schema)):
         return {}
 
-    def narrowed(rule: Rule) -> Rule:
+    def bound(alike: Sequence[Rule], count: int) -> exp.Expr:
+        """True of the rows as far as the `count`th that breaks any of them."""
         columns, order = ([key.copy() for key in keys] for _ in range(2))
-        first = build.select(columns, rule.rows, where=violation(rule), order_by=order, limit=limit)
-        is_early = up_to(reader.collect(first).row(-1, named=True))
-        return replace(rule, where=build.all_of([is_early, *([rule.where.copy()] if rule.where else ())]))
+        broken = build.any_of(map(violation, alike))
+        first = build.select(columns, alike[0].rows, where=broken, order_by=order, limit=count)
+        return up_to(reader.collect(first).row(-1, named=True))
 
-    step = max(MOST_SHARED_ROWS // (2 * limit), 1)
-    for some in (rules[start : start + step] for start in range(0, len(rules), step)):
+    def under_one_bound(some: Sequence[Rule]) -> list[Rule]:
+        enough = min(3 * limit * sum(failed.values()) // min(failed.values()), MOST_SHARED_ROWS // 2)
+        early = reader.define(build.select([exp.Star()], some[0].rows, where=bound(some, enough)))
+        return [replace(rule, rows=early) for rule in some]
+
+    def under_own_bounds(some: Sequence[Rule]) -> list[Rule]:
+        wheres = ([bound([rule], limit), *([rule.where.copy()] if rule.where else ())] for rule in some)
+        return [replace(rule, where=build.all_of(where)) for rule, where in zip(some, wheres, strict=True)]
+
+    def take(some: Sequence[Rule], narrowed: Callable[[Sequence[Rule]], list[Rule]]) -> None:
         # A date beyond Python's years has no literal, and a query may give other rows the second time.
         with suppress(Exception):
-            tallies = fetched(list(map(narrowed, some)), reader, limit).values()
-            for rule, found in zip(some, tallies, strict=False):
+            for rule, found in zip(some, fetched(narrowed(some), reader, limit).values(), strict=False):
                 if found.violations >= min(failed[rule], limit):
                     samples[rule] = found.sample
+
+    # Violations are mostly spread alike, so that one bound serves all but the rarest rules.
+    take(rules, under_one_bound)
+    left, step = [rule for rule in rules if rule not in samples], max(MOST_SHARED_ROWS // (2 * limit), 1)
+    for start in range(0, len(left), step):
+        take(left[start : start + step], under_own_bounds)
     return samples
 
 

@@ -9,7 +9,7 @@ import pytest
 from rich.text import Text
 
 from lakehouse_dq.cli.terminal import Terminal
-from lakehouse_dq.model.diagnostic_grid import Cell, Grid
+from lakehouse_dq.model.diagnostic_grid import Grid
 
 NODE_KEYS = {
     *("logical_id", "kind", "physical_target", "primitive_kind", "dispatch_location", "status", "executed"),
@@ -107,11 +107,21 @@ def test_on_a_screen_a_wide_table_is_folded_to_fit(monkeypatch):
     screen = io.StringIO()
     screen.isatty = lambda: True
 
-    Terminal(screen).table(Grid(["id", "note"], [[Cell(1), Cell("[red]" + "x" * 60, changed=True)]]))
+    Terminal(screen).table(Grid(["id", "note"], [[1, "[red]" + "x" * 60]], {(0, 1)}))
 
     lines = Text.from_ansi(screen.getvalue()).plain.splitlines()
     assert max(map(len, lines)) == 40
     assert ("*[red]x" in lines[3], "".join(lines).count("x")) == (True, 60)
+
+
+def test_on_a_screen_no_value_is_lost_when_the_columns_cannot_all_fit(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "40")
+    screen = io.StringIO()
+    screen.isatty = lambda: True
+
+    Terminal(screen).table(Grid([f"c{n}" for n in range(30)], [range(100, 130)]))
+
+    assert screen.getvalue().splitlines()[-1].replace("│", "").split() == list(map(str, range(100, 130)))
 
 
 def test_a_terminal_that_lacks_a_character_still_gets_the_result(project):

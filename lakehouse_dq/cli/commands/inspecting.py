@@ -7,7 +7,7 @@ from typer import Argument, Option
 from lakehouse_dq.cli.app import Call, Plain, Report, command
 from lakehouse_dq.cli.run_view import show_event, show_summary
 from lakehouse_dq.model.cells import json_value
-from lakehouse_dq.model.diagnostic_grid import Cell, Grid
+from lakehouse_dq.model.diagnostic_grid import Grid
 from lakehouse_dq.model.tally import tally
 
 
@@ -32,7 +32,7 @@ def query(
     shown = frame.head(limit) if call.terminal.stream else frame
     rows = [json_value(row) for row in shown.iter_rows(named=True)]
     if call.terminal.stream:
-        call.terminal.table(Grid(frame.columns, [list(map(Cell, row.values())) for row in rows]))
+        call.terminal.table(Grid(frame.columns, [list(row.values()) for row in rows]))
     call.terminal.lines(
         f"{frame.height:,} row(s)" + (f", {len(rows):,} shown." if len(rows) < frame.height else ".")
     )
