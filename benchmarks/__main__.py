@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
+from benchmarks.clickstream import CLICKSTREAM
 from benchmarks.everyday import EVERYDAY
 from benchmarks.in_process import IN_PROCESS
 from benchmarks.timing import Timing, race
 from benchmarks.tpch import Tpch
 from benchmarks.workloads import WORKLOADS, Workload
 
-RACES = WORKLOADS | EVERYDAY
+RACES = WORKLOADS | CLICKSTREAM | EVERYDAY
 NAMES = [*RACES, *IN_PROCESS]
 
 

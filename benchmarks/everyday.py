@@ -16,9 +16,9 @@ from benchmarks.files import SCRIPTS, write_project
 from benchmarks.peers import programs
 from benchmarks.suite import Check, Suite
 from benchmarks.timing import Contender, output_of
-from benchmarks.tools import dbt, diffly, ldq, soda
+from benchmarks.tools import dbt, diffly, ldq
 from benchmarks.tpch import Tpch
-from benchmarks.workloads import Workload
+from benchmarks.workloads import Workload, beside_soda
 from lakehouse_dq import Lakehouse
 from lakehouse_dq.catalogue.catalogue import Catalogue
 from lakehouse_dq.storage.locations import locate
@@ -108,7 +108,7 @@ def _text_keys(folder: Path, tpch: Tpch) -> list[Contender]:
         Check("lineitem", "unique", ("l_orderkey", "l_linenumber")),
         Check("lineitem", "reference", ("l_orderkey",), ("orders", ("o_orderkey",))),
     ]
-    return _beside_soda(folder, tpch, Suite(sources, checks=checks))
+    return beside_soda(folder, tpch, Suite(sources, checks=checks))
 
 
 def _wide_table(tpch: Tpch) -> dict[str, Path]:
@@ -121,12 +121,12 @@ def _wide_table(tpch: Tpch) -> dict[str, Path]:
 def _wide(folder: Path, tpch: Tpch) -> list[Contender]:
     checks = [Check("wide", "not_null", (name,)) for name in _WIDE]
     checks += [Check("wide", "range", (name,), (0 if n % 50 else 1, 100_000)) for n, name in enumerate(_WIDE)]
-    return _beside_soda(folder, tpch, Suite(_wide_table(tpch), checks=checks))
+    return beside_soda(folder, tpch, Suite(_wide_table(tpch), checks=checks))
 
 
 def _wide_and_failing(folder: Path, tpch: Tpch) -> list[Contender]:
     checks = [Check("wide", "range", (name,), (0, 50_000)) for name in _WIDE[:100]]
-    return _beside_soda(folder, tpch, Suite(_wide_table(tpch), checks=checks))
+    return beside_soda(folder, tpch, Suite(_wide_table(tpch), checks=checks))
 
 
 def _orders_checks(tpch: Tpch) -> list[Check]:
@@ -139,7 +139,7 @@ def _small_files(folder: Path, tpch: Tpch) -> list[Contender]:
         for number, part in enumerate(rows.iter_slices(rows.height // 5000 + 1)):
             part.write_parquet(target / f"{number}.parquet")
 
-    return _beside_soda(
+    return beside_soda(
         folder, tpch, Suite({"orders": tpch.kept("small", write)}, checks=_orders_checks(tpch))
     )
 
@@ -153,14 +153,7 @@ def _csv(folder: Path, tpch: Tpch) -> list[Contender]:
         "o_orderdate": "date",
         "o_shippriority": "int",
     }
-    return _beside_soda(folder, tpch, Suite({"orders": file}, checks=_orders_checks(tpch), types=types))
-
-
-def _beside_soda(folder: Path, tpch: Tpch, suite: Suite) -> list[Contender]:
-    return [
-        ldq.contender(folder / "ldq", suite),
-        soda.contender(folder / "soda", suite, programs("soda", tpch.home)),
-    ]
+    return beside_soda(folder, tpch, Suite({"orders": file}, checks=_orders_checks(tpch), types=types))
 
 
 def _on_many_tables(*command: str | Path) -> Callable[[Path, Tpch], list[Contender]]:

@@ -23,8 +23,7 @@ class Workload:
     """How many times as fast as the best peer lakehouse-dq means to be."""
 
 
-def _checks(folder: Path, tpch: Tpch) -> list[Contender]:
-    suite = suites.hundred_checks(tpch)
+def beside_soda(folder: Path, tpch: Tpch, suite: Suite) -> list[Contender]:
     return [
         ldq.contender(folder / "ldq", suite),
         soda.contender(folder / "soda", suite, programs("soda", tpch.home)),
@@ -36,7 +35,7 @@ def _compare(folder: Path, tpch: Tpch) -> list[Contender]:
     return diffly.contenders(folder, tpch, *sides, "l_orderkey", "l_linenumber")
 
 
-def _building(folder: Path, tpch: Tpch, suite: Suite) -> list[Contender]:
+def building(folder: Path, tpch: Tpch, suite: Suite) -> list[Contender]:
     return [
         ldq.contender(folder / "ldq", suite),
         sqlmesh.contender(folder / "sqlmesh", suite, programs("sqlmesh", tpch.home)),
@@ -65,12 +64,12 @@ def _on_spark(folder: Path, tpch: Tpch) -> list[Contender]:
 
 
 WORKLOADS = {
-    "checks": Workload("100 checks on 8 tables", _checks, 2),
+    "checks": Workload("100 checks on 8 tables", lambda f, t: beside_soda(f, t, suites.hundred_checks(t)), 2),
     "compare": Workload("A Test of lineitem against a shuffled copy", _compare, 2),
-    "build": Workload("3 tables behind gates", lambda f, t: _building(f, t, suites.three_tables(t)), 2),
-    "tiny": Workload("2 tiny tables, 2 checks", lambda f, t: _building(f, t, suites.tiny_tables(2, 1)), 3),
+    "build": Workload("3 tables behind gates", lambda f, t: building(f, t, suites.three_tables(t)), 2),
+    "tiny": Workload("2 tiny tables, 2 checks", lambda f, t: building(f, t, suites.tiny_tables(2, 1)), 3),
     "many": Workload(
-        "100 tiny tables, 1,000 checks", lambda f, t: _building(f, t, suites.tiny_tables(100, 10)), 4
+        "100 tiny tables, 1,000 checks", lambda f, t: building(f, t, suites.tiny_tables(100, 10)), 4
     ),
     "dagster": Workload("The same through `dagster job execute`", _in_dagster, 1.5),
     "spark": Workload("The 100 checks on Spark", _on_spark, 2),
