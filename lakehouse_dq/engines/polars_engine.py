@@ -25,6 +25,8 @@ from lakehouse_dq.sql.polars.guards import failing, guard_error
 from lakehouse_dq.storage.locations import Location, reaching
 from lakehouse_dq.storage.snapshots import Snapshot
 
+_ROWS_IN_A_BATCH = 100_000
+
 
 @dataclass(eq=False)
 class PolarsEngine:
@@ -67,6 +69,12 @@ class PolarsEngine:
     def collect(self, frame: pl.LazyFrame) -> pl.DataFrame:
         with _translated():
             return frame.collect(engine=self.mode)
+
+    def batches(self, frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+        with _translated():
+            yield from frame.collect_batches(
+                chunk_size=_ROWS_IN_A_BATCH, maintain_order=False, engine=self.mode
+            )
 
     def hold(self, frame: pl.LazyFrame) -> pl.LazyFrame:
         return self.collect(frame).lazy()

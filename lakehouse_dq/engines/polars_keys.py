@@ -9,6 +9,7 @@ import polars as pl
 from lakehouse_dq.engines.polars_narrowing import MOST_HELD_ROWS, Collect
 from lakehouse_dq.engines.protocol import Suspects
 from lakehouse_dq.sql import types
+from lakehouse_dq.sql.polars.membership import is_listed, listed
 
 
 def repeated_keys(frame: pl.LazyFrame, key: Sequence[str], collect: Collect) -> Suspects | None:
@@ -46,10 +47,8 @@ def unmatched_keys(
         return Suspects(None, cleared)
     if strays.height > MOST_HELD_ROWS:
         return Suspects(unmatched(frame), cleared, strays.height)
-    # A scan takes a short list of values, and decodes the other columns only for rows that are on it.
-    near = frame.filter(c.is_in(s.implode(), nulls_equal=True) for c, s in zip(columns, strays, strict=True))
-    rows = near.join(strays.lazy(), left_on=columns, right_on=strays.columns, how="semi", nulls_equal=True)
-    return Suspects(rows, cleared, strays.height)
+    keys = strays.unique()
+    return Suspects(frame.filter(is_listed(columns, keys)), cleared, strays.height, listed(key, keys))
 
 
 def _remover(

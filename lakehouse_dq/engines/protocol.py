@@ -1,7 +1,7 @@
 """What Polars and Spark both provide."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, Protocol
@@ -50,6 +50,8 @@ class Suspects:
     rows: Frame | None
     cleared: int
     count: int = 0
+    condition: exp.Expr | None = None
+    """True of just those rows, and quick to test, if the engine has such a way."""
 
 
 class Engine(Protocol):
@@ -70,6 +72,9 @@ class Engine(Protocol):
 
     def collect(self, frame: Frame) -> pl.DataFrame:
         """Bring the rows into this process. For counts, samples and what a user asks to see."""
+
+    def batches(self, frame: Frame) -> Iterable[pl.DataFrame]:
+        """As `collect`, in any order. Polars gives a few rows at a time, so that any number may pass."""
 
     def hold(self, frame: Frame) -> Frame:
         """Evaluate once, for several later queries."""

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from sqlglot import exp
 
 from lakehouse_dq.engines.protocol import Suspects
 from lakehouse_dq.engines.reader import Reader
-from lakehouse_dq.model.declarations import EngineName, Kind
+from lakehouse_dq.model.declarations import Kind
 from lakehouse_dq.model.rules import Rule, Tally
 from lakehouse_dq.sql import build
 from lakehouse_dq.sql.key_queries import key_query
@@ -25,6 +26,14 @@ FEWEST_ROWS_FOR_A_LOOKUP = 50_000
 SMALLEST_LARGE_TABLE = 20_000_000
 
 
+class _Unsampled(NamedTuple):
+    """A lookup that some rows fail, restated as a test of each row alone."""
+
+    rule: Rule
+    restated: Rule
+    tally: Tally
+
+
 @dataclass(frozen=True)
 class Shortcuts:
     reader: Reader
@@ -34,20 +43,35 @@ class Shortcuts:
 
     def take(self, rules: Sequence[Rule]) -> Iterator[tuple[Rule, Tally]]:
         """A rule that has no shortcut, or meets an error on one, is left for the scan."""
-        left = defaultdict(list)
+        left, unsampled = defaultdict(list), defaultdict(list)
         for rule in rules:
             way = self._of_query if rule.query else self._proven
-            way = self._by_key if rule.unique or rule.lookup else way
             with suppress(Exception):
-                if found := way(rule):
+                found = self._by_key(rule) if rule.unique or rule.lookup else way(rule)
+                if isinstance(found, _Unsampled):
+                    unsampled[rule.rows].append(found)
+                elif found:
                     yield rule, found
                 elif not rule.unique:
                     left[rule.rows].append(rule)
-        for rows, shared in left.items():
+        for rows in left | unsampled:
             with suppress(Exception):
-                if snapshot := _in_files(self.reader, rows):
-                    sieve = Sieve(self.reader, rows, snapshot.row_count, self.sample_rows)
-                    yield from sieve.tallies(shared)
+                yield from self._from_broken_rows(rows, left[rows], unsampled[rows])
+
+    def _from_broken_rows(
+        self, rows: str, rules: Sequence[Rule], unsampled: Sequence[_Unsampled]
+    ) -> Iterator[tuple[Rule, Tally]]:
+        """One scan gives the samples of the lookups, and the whole tallies of the rules that suit it."""
+        suited: list[Rule] = []
+        snapshot = _in_files(self.reader, rows)
+        if count := snapshot.row_count if snapshot else 0:
+            sound, suited = Sieve(self.reader, rows, count).sift(rules, reads_whole_rows=bool(unsampled))
+            yield from ((rule, Tally(examined=count, violations=0)) for rule in sound)
+        fetching = suited + [lookup.restated for lookup in unsampled]
+        if fetching and (found := samples.fetched(fetching, self.reader, self.sample_rows)):
+            yield from ((rule, replace(found[rule], examined=count)) for rule in suited)
+            for rule, restated, tally in unsampled:
+                yield rule, replace(tally, sample=found[restated].sample)
 
     def _proven(self, rule: Rule) -> Tally | None:
         if rule.measures or not (snapshot := _in_files(self.reader, rule.rows)):
@@ -59,7 +83,7 @@ class Shortcuts:
             return Tally(examined=snapshot.row_count, violations=0)
         return None
 
-    def _by_key(self, rule: Rule) -> Tally | None:
+    def _by_key(self, rule: Rule) -> Tally | _Unsampled | None:
         reader, lookup = self.reader, rule.lookup
         if lookup and self._is_small(rule.rows):
             return None
@@ -74,6 +98,11 @@ class Shortcuts:
             return None
         if suspects.rows is None:
             return Tally(examined=suspects.cleared, violations=0)
+        if suspects.condition:
+            restated = replace(rule, holds=build.negate(suspects.condition), lookup=None)
+            return _Unsampled(
+                rule, restated, Tally(examined=suspects.cleared + suspects.count, violations=suspects.count)
+            )
         holds = exp.false() if lookup else rule.holds
         found = self._tally(replace(rule, rows=reader.name(suspects.rows), holds=holds, where=None), suspects)
         return replace(found, examined=found.examined + suspects.cleared)
@@ -93,8 +122,8 @@ class Shortcuts:
         return self._tally(replace(rule, rows=reader.define(shape.over(narrowed))), suspects)
 
     def _tally(self, rule: Rule, suspects: Suspects) -> Tally:
-        """Few suspects are fetched once, for both the counts and the sample."""
-        if suspects.count <= samples.MOST_SHARED_ROWS and not (rule.where or rule.measures):
+        """Suspects are fetched once, for both the counts and the sample."""
+        if samples.can_fetch(suspects.count, self.reader) and not (rule.where or rule.measures):
             counted = over_keys(rule, self.reader)
             every = replace(counted, holds=exp.false(), sampled=False)
             if found := samples.fetched([counted, every], self.reader, self.sample_rows):
@@ -107,10 +136,8 @@ class Shortcuts:
 
 
 def has_own_scan(rule: Rule, reader: Reader) -> bool:
-    """Whether it is a key check on a large table, which shares nothing with the table's other rules."""
-    if not (rule.unique or (rule.lookup and reader.engine_name is EngineName.POLARS)):
-        return False
-    stored = _in_files(reader, rule.rows)
+    """Whether it is a unique key of a large table, which shares nothing with the table's other rules."""
+    stored = _in_files(reader, rule.rows) if rule.unique else None
     return stored is not None and sum(file.size for file in stored.files) >= SMALLEST_LARGE_TABLE
 
 

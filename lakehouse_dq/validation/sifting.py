@@ -1,14 +1,14 @@
-"""Tallies a large table's rules by reading only the rows that break any, which are seldom many."""
+"""Which of a large table's rules are quicker to tally from the rows that break them than by counting."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from sqlglot import exp
 
 from lakehouse_dq.engines.reader import Reader
 from lakehouse_dq.model.declarations import EngineName
-from lakehouse_dq.model.rules import Rule, Tally
+from lakehouse_dq.model.rules import Rule
 from lakehouse_dq.sql import build, types
 from lakehouse_dq.validation import samples
 
@@ -16,33 +16,29 @@ FEWEST_ROWS = 100_000
 # Each query reads the files' footers again, and those of a wide table are long.
 _MOST_COLUMNS = 100
 
-Tallies = Iterator[tuple[Rule, Tally]]
-
 
 @dataclass(frozen=True)
 class Sieve:
     reader: Reader
     rows: str
     row_count: int
-    sample_rows: int
 
-    def tallies(self, rules: Sequence[Rule]) -> Tallies:
-        """Of those rules for which this is quicker than counting every row."""
+    def sift(self, rules: Sequence[Rule], *, reads_whole_rows: bool) -> tuple[list[Rule], list[Rule]]:
+        """The rules that are quickly seen to have no violation, and those best tallied by fetching."""
         if self.row_count < FEWEST_ROWS or len(self._schema) > _MOST_COLUMNS:
-            return
+            return [], []
         by_text = defaultdict(list)
         for rule in rules:
             by_text[self._only_text(rule)].append(rule)
+        sound: list[Rule] = []
         left = by_text.pop(None, [])
         for alike in by_text.values():
-            if self._is_any_broken(alike):
-                left += alike
-            else:
-                yield from ((rule, Tally(examined=self.row_count, violations=0)) for rule in alike)
+            (left if self._is_any_broken(alike) else sound).extend(alike)
+        if reads_whole_rows:
+            return sound, list(filter(_is_plain, left))
         # Fetching rows saves a second scan for samples, and costs the columns that no rule reads.
-        if left and all(map(_is_plain, left)) and 2 * len(self._columns(left)) >= len(self._schema):
-            for rule, found in samples.fetched(left, self.reader, self.sample_rows).items():
-                yield rule, replace(found, examined=self.row_count)
+        is_worth_it = all(map(_is_plain, left)) and 2 * len(self._columns(left)) >= len(self._schema)
+        return sound, left if is_worth_it else []
 
     def _only_text(self, rule: Rule) -> str | None:
         """Polars tests a filter of one column on that column's dictionary, and decodes no row."""

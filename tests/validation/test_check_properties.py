@@ -10,10 +10,10 @@ from decimal import Decimal
 import polars as pl
 import pytest
 
-from lakehouse_dq.engines import polars_keys
+from lakehouse_dq.engines import polars_engine, polars_keys
 from lakehouse_dq.project.checks import CHECK_TYPES
 from lakehouse_dq.storage import statistics
-from lakehouse_dq.validation import samples, shortcuts, sifting
+from lakehouse_dq.validation import row_order, samples, shortcuts, sifting
 from tests.support.checks import action, expecting, run_checks, verdicts, write_checks
 
 NAN = float("nan")
@@ -176,7 +176,8 @@ def every_shortcut(monkeypatch):
     monkeypatch.setattr(shortcuts, "FEWEST_ROWS_FOR_A_LOOKUP", 0)
     monkeypatch.setattr(shortcuts, "SMALLEST_LARGE_TABLE", 0)
     monkeypatch.setattr(sifting, "FEWEST_ROWS", 0)
-    monkeypatch.setattr(samples, "MOST_SHARED_ROWS", 60)
+    monkeypatch.setattr(samples, "MOST_ROWS_FROM_SPARK", 60)
+    monkeypatch.setattr(row_order, "ROWS_TO_SORT", 3)
     monkeypatch.setattr(polars_keys, "MOST_HELD_ROWS", 3)
     monkeypatch.setattr(statistics, "SMALLEST_FILE_WORTH_A_FOOTER", 0)
 
@@ -186,7 +187,9 @@ def test_each_check_type_counts_as_plain_python_does(project, engine, every_shor
     assert verdicts(project.lakehouse.test()) == wanted
 
 
-def test_no_shortcut_changes_a_count_or_a_sample(project, every_shortcut, monkeypatch):
+@pytest.mark.parametrize("most_held", [3, 100])
+def test_no_shortcut_changes_a_count_or_a_sample(project, every_shortcut, monkeypatch, most_held):
+    monkeypatch.setattr(polars_keys, "MOST_HELD_ROWS", most_held)
     wanted = write_cases(project, range(100, 110), 4)
     taken, take = [], shortcuts.Shortcuts.take
 
@@ -203,10 +206,10 @@ def test_no_shortcut_changes_a_count_or_a_sample(project, every_shortcut, monkey
     monkeypatch.setattr(shortcuts.Shortcuts, "take", noting)
     quick = outcomes()
     monkeypatch.setattr(shortcuts.Shortcuts, "take", lambda self, rules: ())
-    monkeypatch.setattr(samples, "MOST_SHARED_ROWS", 0)
+    monkeypatch.setattr(samples, "can_fetch", lambda count, reader: False)
     assert quick == outcomes()
-    # A proof; and a repeat or a lookup, each both passing and failing.
-    assert len(set(taken)) == 5
+    # A rule of each row, a repeat and a lookup, each both passing and failing.
+    assert len(set(taken)) == 6
 
 
 @pytest.mark.parametrize("most_fetched", [2, 100])
@@ -217,44 +220,43 @@ def test_reading_only_the_broken_rows_changes_nothing(project, engine, monkeypat
     conditions = ["kind = 'a'", "kind LIKE 'a%'", "s <> 'ab'", "x < 2", "n > 0 OR s = 'A'", "nvl(n, 0) < 8"]
     actions = {text: expecting(text) for text in conditions} | {"parts": expecting("n < 7", "d IS NOT NULL")}
     write_checks(project, actions)
-    taken, tallies = [], sifting.Sieve.tallies
+    taken, take = [], shortcuts.Shortcuts.take
 
     def outcomes():
         return {r.node.name: (r.counts, r.examined, r.diagnostics) for r in project.lakehouse.test().results}
 
     def noting(self, rules):
-        taken.extend(tallies(self, rules))
+        taken.extend(take(self, rules))
         return taken
 
     plain = outcomes()
     monkeypatch.setattr(sifting, "FEWEST_ROWS", 0)
-    monkeypatch.setattr(samples, "MOST_SHARED_ROWS", most_fetched)
-    monkeypatch.setattr(sifting.Sieve, "tallies", noting)
+    monkeypatch.setattr(samples, "MOST_ROWS_FROM_SPARK", most_fetched)
+    monkeypatch.setattr(shortcuts.Shortcuts, "take", noting)
     assert outcomes() == plain
-    assert len(taken) == (9 if most_fetched > len(rows) else 2 * (engine == "polars"))
+    assert len(taken) == (9 if most_fetched > len(rows) or engine == "polars" else 0)
 
 
-@pytest.mark.parametrize("lead", [("s", "d", "m"), ("at", "big", "x"), ("n", "x")])
-def test_samples_found_by_their_leading_columns_are_the_first_rows(project, monkeypatch, lead):
+@pytest.mark.parametrize("lead", [("s", "d", "m"), ("at", "big", "x"), ("n", "x"), ("x", "m")])
+def test_samples_kept_as_the_rows_pass_are_those_that_sorting_gives(project, monkeypatch, lead):
     draw, schema = random.Random(1), {name: COLUMNS[name][0] for name in (*lead, *COLUMNS)}
     rows = [{name: draw.choice([*COLUMNS[name][1], None]) for name in schema} for _ in range(80)]
     project.source("src.t", pl.DataFrame(rows, schema))
     project.configure(sample_rows=8)
     actions = {text: expecting(text) for text in ("n > 1", "s = 'a'", "m > 0 OR x > 0")}
     write_checks(project, actions | {"filtered": expecting("big > 0", filter="d IS NOT NULL")})
-    monkeypatch.setattr(samples, "MOST_SHARED_ROWS", 48)
-    alone, sampled_alone = [], samples._sampled_alone
-    monkeypatch.setattr(samples, "_sampled_alone", lambda *given: alone.append(1) or sampled_alone(*given))
+    monkeypatch.setattr(row_order, "ROWS_TO_SORT", 5)
+    monkeypatch.setattr(polars_engine, "_ROWS_IN_A_BATCH", 7)
 
     def diagnostics():
-        alone.clear()
         return {r.node.name: r.diagnostics for r in project.lakehouse.test().results}
 
-    plain = diagnostics()
-    assert len(alone) >= 2
-    monkeypatch.setattr(samples, "FEWEST_COLUMNS_TO_SPARE", 0)
-    assert diagnostics() == plain
-    assert not alone
+    with monkeypatch.context() as unsorted:
+        unsorted.delattr(samples, "_sampled_alone")
+        kept = diagnostics()
+    monkeypatch.setattr(samples, "can_fetch", lambda count, reader: False)
+    assert kept == diagnostics()
+    assert [len(rows) for rows in kept.values()] == [8] * 4
 
 
 @pytest.mark.parametrize("by_arrow", [False, True])
@@ -269,10 +271,20 @@ def test_a_files_statistics_hide_no_nan_from_a_search_for_broken_rows(
         assert verdicts(run_checks(project, {"c": expecting(text)})) == {"c": ("failed", 1)}
 
 
-def test_samples_that_share_a_scan_are_in_order_whatever_the_types(project, engine):
+def test_samples_that_share_a_scan_are_in_order_whatever_the_types(project, engine, every_shortcut):
     columns = "NULL AS a, id = 1 AS flag, unhex(hex(9 - id)) AS bytes, INTERVAL 1 DAY AS span, array(id) AS b"
     project.sql("View", "src.t", f"SELECT {columns}, id FROM range(4)")
 
     report = run_checks(project, {"a": expecting("id > 2"), "b": expecting("id = 2")})
 
     assert [[row["id"] for row in r.diagnostics] for r in report.results] == [[2, 0, 1], [3, 0, 1]]
+
+
+def test_a_date_beyond_pythons_years_does_not_change_how_the_others_are_shown(project):
+    moments = "VALUES (1, TIMESTAMP_NTZ '2024-01-31 10:00:00'), (2, TIMESTAMP_NTZ '9999-12-31 10:00:00')"
+    project.sql("View", "src.t", f"SELECT id, at + INTERVAL 1 DAY AS at FROM {moments} AS t(id, at)")
+
+    report = run_checks(project, {"first": expecting("id <> 1"), "both": expecting("id > 2")})
+
+    assert report["first"].diagnostics[0]["at"] == "2024-02-01T10:00:00"
+    assert [row["at"][:12] for row in report["both"].diagnostics] == ["2024-02-01T1", "+10000-01-01"]

@@ -111,6 +111,9 @@ class SparkEngine:
             rows = pl.DataFrame(frame.toArrow())
         return rows.cast({name: types.spark_type(dtype) for name, dtype in rows.schema.items()})
 
+    def batches(self, frame: DataFrame) -> list[pl.DataFrame]:
+        return [self.collect(frame)]
+
     def hold(self, frame: DataFrame) -> DataFrame:
         with self.working(self._behind(frame)):
             return frame.localCheckpoint()
