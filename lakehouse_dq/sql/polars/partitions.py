@@ -84,21 +84,11 @@ def can_order_within(by: Sequence[str], keys: Sequence[SortKey], order: Sequence
 def ordered_within(expr: pl.Expr, by: Sequence[str], keys: Sequence[SortKey]) -> pl.Expr:
     """An expression over each ordered partition. No row moves, which is quicker than sorting them all."""
     descending, nulls_last = keys[0].descending, keys[0].nulls_last
-    order = _in_one_direction(keys, nulls_last)
+    order = in_one_direction(keys, nulls_last)
     return expr.over(by, order_by=order, descending=descending, nulls_last=nulls_last)
 
 
-def is_first_within(scope: Scope, by: Sequence[str], keys: Sequence[SortKey]) -> pl.Expr:
-    """True for one row of each partition: the earliest of those that come first in this order."""
-    row = pl.col(name := scope.context.new_id())
-    scope.frame = scope.frame.with_row_index(name)
-    order = pl.struct(
-        _in_one_direction([*keys, SortKey(name, False, keys[0].descending)], keys[0].descending)
-    )
-    return row == (row.max_by(order) if keys[0].descending else row.min_by(order)).over(by)
-
-
-def _in_one_direction(keys: Sequence[SortKey], nulls_last: bool) -> list[pl.Expr]:
+def in_one_direction(keys: Sequence[SortKey], nulls_last: bool) -> list[pl.Expr]:
     """Polars takes one direction and one place for NULL, so the keys are made to suit those."""
     descending, order = keys[0].descending, []
     for key in keys:

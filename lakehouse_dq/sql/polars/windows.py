@@ -12,10 +12,11 @@ from lakehouse_dq.sql.polars.first_rows import is_only_first_wanted
 from lakehouse_dq.sql.polars.floats import quotient
 from lakehouse_dq.sql.polars.frames import Frame, frame_of, is_whole_partition, reduce_over
 from lakehouse_dq.sql.polars.keys import SortKey, sort_keys
-from lakehouse_dq.sql.polars.partitions import Partitions, can_order_within, is_first_within, ordered_within
+from lakehouse_dq.sql.polars.partitions import Partitions, can_order_within, ordered_within
 from lakehouse_dq.sql.polars.predicates import check_comparable
 from lakehouse_dq.sql.polars.reductions import Call, compile_aggregate
 from lakehouse_dq.sql.polars.registry import AGGREGATES, construct
+from lakehouse_dq.sql.polars.row_numbers import row_number
 from lakehouse_dq.sql.polars.scope import Scope, only_clauses
 from lakehouse_dq.sql.polars.values import Value
 from lakehouse_dq.sql.types import DOUBLE, INT
@@ -78,8 +79,8 @@ class Windows:
                 return scope.hold(self._aggregate(node, window, by, order, keys))
             _check(call, window)
             arguments = [scope.share(scope.value(tree)) for tree in call.arguments]
-            if call.name == "row_number" and can_order_within(by, keys, order) and is_only_first_wanted(node):
-                return scope.hold(Value(2 - is_first_within(scope, by, keys).cast(INT), INT))
+            if call.name == "row_number" and can_order_within(by, keys, order):
+                return scope.hold(Value(row_number(by, keys, only_first=is_only_first_wanted(node)), INT))
             if can_order_within(by, keys, order) and (own := _of_one_partition(scope, call, arguments)):
                 return scope.hold(Value(ordered_within(own.expr, by, keys), own.type))
             rows = self._partitions(by, keys)
@@ -163,9 +164,7 @@ def _whole(value: Value, call: Call, least: int | None = None) -> int:
 
 
 def _of_one_partition(scope: Scope, call: Call, arguments: Sequence[Value]) -> Value | None:
-    """The commonest functions, as if all rows were one ordered partition."""
-    if call.name == "row_number":
-        return Value(pl.int_range(1, pl.len() + 1, dtype=pl.Int32), INT)
+    """lag() or lead(), as if all rows were one ordered partition."""
     if call.name not in ("lag", "lead") or call.ignores_nulls or len(arguments) > 2:
         return None
     value, step = scope.hold(arguments[0]), _whole(arguments[1], call) if arguments[1:] else 1
