@@ -1,4 +1,4 @@
-"""Tells when a query asks of row_number() only whether it is 1, which needs no sorting."""
+"""Tells when a query asks of a ranking only whether it is 1, which needs no sorting."""
 
 from sqlglot import exp
 

@@ -7,16 +7,23 @@ import polars as pl
 
 from lakehouse_dq.sql.polars.keys import SortKey, sort
 from lakehouse_dq.sql.polars.scope import Scope
-from lakehouse_dq.sql.polars.values import Value
+from lakehouse_dq.sql.polars.window_order import WindowOrder
 
 
 class Partitions:
     """Its columns are right for as long as the scope's rows stay as they were sorted here."""
 
-    def __init__(self, scope: Scope, by: Sequence[str], order: Sequence[SortKey]) -> None:
+    def __init__(
+        self, scope: Scope, by: Sequence[str], order: Sequence[SortKey], within: WindowOrder | None
+    ) -> None:
         self.scope, self.by, self.order = scope, by, order
-        # Stable, so that ties fall the same way in each run.
-        sort(scope, [*map(SortKey, by), *order], is_stable=True)
+        if within:
+            scope.frame = scope.frame.with_row_index(place := scope.context.new_id())
+            moved = pl.col(scope.add(within.arranged(pl.col(place))))
+            scope.frame = scope.frame.select(pl.all().gather(moved))
+        else:
+            # Stable, so that ties fall the same way in each run.
+            sort(scope, [*map(SortKey, by), *order], is_stable=True)
         name = scope.context.new_id()
         scope.frame = scope.frame.with_row_index(name)
         self.row = self.held(pl.col(name).cast(pl.Int64))
@@ -69,31 +76,3 @@ class Partitions:
 
     def _last_row(self, opens: pl.Expr) -> pl.Expr:
         return self.held(pl.when(opens.shift(-1, fill_value=True)).then(self.row).backward_fill())
-
-
-def can_order_within(by: Sequence[str], keys: Sequence[SortKey], order: Sequence[Value]) -> bool:
-    """Whether `ordered_within` can apply these keys, of which it can turn only whole numbers round."""
-    if not by or len(keys) != len(order) or any(value.type.is_nested() for value in order):
-        return False
-    against = (
-        value.type for key, value in zip(keys, order, strict=True) if key.descending != keys[0].descending
-    )
-    return all(dtype.is_integer() or dtype.is_temporal() for dtype in against)
-
-
-def ordered_within(expr: pl.Expr, by: Sequence[str], keys: Sequence[SortKey]) -> pl.Expr:
-    """An expression over each ordered partition. No row moves, which is quicker than sorting them all."""
-    descending, nulls_last = keys[0].descending, keys[0].nulls_last
-    order = in_one_direction(keys, nulls_last)
-    return expr.over(by, order_by=order, descending=descending, nulls_last=nulls_last)
-
-
-def in_one_direction(keys: Sequence[SortKey], nulls_last: bool) -> list[pl.Expr]:
-    """Polars takes one direction and one place for NULL, so the keys are made to suit those."""
-    descending, order = keys[0].descending, []
-    for key in keys:
-        column = pl.col(key.id)
-        if key.nulls_last != nulls_last:
-            order.append(column.is_null() if key.nulls_last != descending else column.is_not_null())
-        order.append(column if key.descending == descending else ~column.to_physical())
-    return [key.alias(f"key{place}") for place, key in enumerate(order)]

@@ -30,10 +30,14 @@ def filter_rows(scope: Scope, terms: Sequence[Term]) -> None:
     for term in sorted(terms, key=lambda term: term.has_subquery) if len(terms) > 1 else terms:
         is_negated = isinstance(term.node, exp.Not)
         test = bare(term.node.this) if is_negated else term.node
-        if isinstance(test, exp.Exists) or (_subquery_of(test) and not is_negated):
+        if isinstance(test, exp.Exists) or _subquery_of(test):
             with scope.using(names=term.names), located(test):
                 inner, keys, compared = _opened(scope, test)
+                if is_not_in := is_negated and bool(compared):
+                    inner.frame = scope.context.copies.shared(inner.frame)
                 scope.frame = join_on(scope, inner, [*keys, *compared], "anti" if is_negated else "semi")
+                if is_not_in:
+                    scope.keep(~_is_unknown(scope, inner, keys, compared))
         else:
             scope.keep(term.truth(scope))
 
@@ -110,15 +114,19 @@ def _in(scope: Scope, node: exp.In) -> Value:
         return Value(_any_row(scope, inner.frame, [*keys, *compared]), BOOLEAN)
     inner.frame = scope.context.copies.shared(inner.frame)
     found = _any_row(scope, inner.frame, [*keys, *compared])
-    if len(compared) > 1:
-        is_unknown = _matches_but_for_nulls(scope, inner, keys, compared)
-    else:
-        ours, theirs = pl.col(compared[0].near), pl.col(compared[0].far)
-        rows, nulls = _beside(scope, inner.frame, keys, pl.len(), theirs.null_count())
-        is_unknown = (pl.when(ours.is_null()).then(rows).otherwise(nulls) > 0).fill_null(False)
+    is_unknown = _is_unknown(scope, inner, keys, compared)
     if is_plain:
         return Value(found | is_unknown, BOOLEAN)
     return Value(scope.fail(found, ~found & is_unknown, _UNKNOWN_MEMBERSHIP), BOOLEAN)
+
+
+def _is_unknown(scope: Scope, inner: Scope, keys: Sequence[Key], compared: Sequence[Key]) -> pl.Expr:
+    """Whether a NULL leaves it open that a row with no match is IN the inner rows."""
+    if len(compared) > 1:
+        return _matches_but_for_nulls(scope, inner, keys, compared)
+    ours, theirs = pl.col(compared[0].near), pl.col(compared[0].far)
+    rows, nulls = _beside(scope, inner.frame, keys, pl.len(), theirs.null_count())
+    return (pl.when(ours.is_null()).then(rows).otherwise(nulls) > 0).fill_null(False)
 
 
 def _outside_brackets(node: exp.Expr) -> exp.Expr | None:

@@ -1,6 +1,8 @@
 """Window functions."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import polars as pl
 from sqlglot import exp
@@ -12,13 +14,15 @@ from lakehouse_dq.sql.polars.first_rows import is_only_first_wanted
 from lakehouse_dq.sql.polars.floats import quotient
 from lakehouse_dq.sql.polars.frames import Frame, frame_of, is_whole_partition, reduce_over
 from lakehouse_dq.sql.polars.keys import SortKey, sort_keys
-from lakehouse_dq.sql.polars.partitions import Partitions, can_order_within, ordered_within
+from lakehouse_dq.sql.polars.names import own_nodes
+from lakehouse_dq.sql.polars.partitions import Partitions
 from lakehouse_dq.sql.polars.predicates import check_comparable
 from lakehouse_dq.sql.polars.reductions import Call, compile_aggregate
 from lakehouse_dq.sql.polars.registry import AGGREGATES, construct
-from lakehouse_dq.sql.polars.row_numbers import row_number
+from lakehouse_dq.sql.polars.row_numbers import first_place, row_number
 from lakehouse_dq.sql.polars.scope import Scope, only_clauses
 from lakehouse_dq.sql.polars.values import Value
+from lakehouse_dq.sql.polars.window_order import WindowOrder, window_order
 from lakehouse_dq.sql.types import DOUBLE, INT
 
 
@@ -51,7 +55,7 @@ class Windows:
     """The windows of one SELECT. Those with the same keys, one after another, share a sort."""
 
     def __init__(self, scope: Scope, query: exp.Select, carried: Sequence[str]) -> None:
-        self.scope, self.carried = scope, carried
+        self.scope, self.query, self.carried = scope, query, carried
         self.named = {window.name.lower(): window for window in query.args.get("windows") or ()}
         self.see_aliases = False
         self._keys: dict[int, Value] = {}
@@ -79,14 +83,19 @@ class Windows:
                 return scope.hold(self._aggregate(node, window, by, order, keys))
             _check(call, window)
             arguments = [scope.share(scope.value(tree)) for tree in call.arguments]
-            if call.name == "row_number" and can_order_within(by, keys, order):
-                return scope.hold(Value(row_number(by, keys, only_first=is_only_first_wanted(node)), INT))
-            if can_order_within(by, keys, order) and (own := _of_one_partition(scope, call, arguments)):
-                return scope.hold(Value(ordered_within(own.expr, by, keys), own.type))
-            rows = self._partitions(by, keys)
+            within = None if self._uses[_keys_as_written(node)] > 1 else window_order(by, keys, order)
+            if within and (own := _in_place(scope, node, call, arguments, within)):
+                return scope.hold(own)
+            rows = self._partitions(by, keys, order)
             if call.name == "nth_value":
                 return _nth(frame_of(rows, window.args.get("spec"), order), call, *arguments)
             return scope.hold(_positional(rows, call, arguments))
+
+    @cached_property
+    def _uses(self) -> Counter[object]:
+        """How many of the selected windows have the same keys."""
+        nodes = (node for item in self.query.expressions for node in own_nodes(item))
+        return Counter(_keys_as_written(node) for node in nodes if isinstance(node, exp.Window))
 
     def _definition(self, window: exp.Window) -> exp.Window:
         for _ in range(len(self.named) + 1):
@@ -104,9 +113,9 @@ class Windows:
             check_comparable(self._keys[identity].type)
         return self._keys[identity]
 
-    def _partitions(self, by: Sequence[str], keys: Sequence[SortKey]) -> Partitions:
+    def _partitions(self, by: Sequence[str], keys: Sequence[SortKey], order: Sequence[Value]) -> Partitions:
         if not (self._sorted and self._sorted.serves(by, keys)):
-            self._sorted = Partitions(self.scope, by, keys)
+            self._sorted = Partitions(self.scope, by, keys, window_order(by, keys, order))
         return self._sorted
 
     def _aggregate(
@@ -120,12 +129,16 @@ class Windows:
         scope, aggregate = self.scope, compile_aggregate(self.scope, node.this)
         if is_whole_partition(window):
             if keys:
-                self._partitions(by, keys)
+                self._partitions(by, keys, order)
             results = [part.expr.over(by) if by else part.expr for part in aggregate.parts]
         else:
-            frame = frame_of(self._partitions(by, keys), window.args.get("spec"), order)
+            frame = frame_of(self._partitions(by, keys, order), window.args.get("spec"), order)
             results = [reduce_over(frame, part) for part in aggregate.parts]
         return aggregate.finish(*(pl.col(scope.add(result)) for result in results))
+
+
+def _keys_as_written(window: exp.Window) -> tuple[object, ...]:
+    return window.text("alias"), window.args.get("order"), *(window.args.get("partition_by") or ())
 
 
 @construct(exp.Window)
@@ -163,13 +176,20 @@ def _whole(value: Value, call: Call, least: int | None = None) -> int:
     return value.constant
 
 
-def _of_one_partition(scope: Scope, call: Call, arguments: Sequence[Value]) -> Value | None:
-    """lag() or lead(), as if all rows were one ordered partition."""
+def _in_place(
+    scope: Scope, node: exp.Window, call: Call, arguments: Sequence[Value], within: WindowOrder
+) -> Value | None:
+    """The commonest functions, without moving the rows."""
+    if call.name in ("row_number", "rank", "dense_rank") and is_only_first_wanted(node):
+        return Value(first_place(within, with_ties=call.name != "row_number"), INT)
+    if call.name == "row_number":
+        return Value(row_number(within), INT)
     if call.name not in ("lag", "lead") or call.ignores_nulls or len(arguments) > 2:
         return None
     value, step = scope.hold(arguments[0]), _whole(arguments[1], call) if arguments[1:] else 1
     is_flat = not value.type.is_nested() and value.type != types.VOID
-    return Value(value.expr.shift(step if call.name == "lag" else -step), value.type) if is_flat else None
+    shifted = value.expr.shift(step if call.name == "lag" else -step)
+    return Value(within.over(shifted), value.type) if is_flat else None
 
 
 def _positional(rows: Partitions, call: Call, arguments: Sequence[Value]) -> Value:

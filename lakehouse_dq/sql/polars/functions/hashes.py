@@ -5,6 +5,7 @@ import math
 import struct
 import zlib
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -21,6 +22,12 @@ from lakehouse_dq.sql.polars.scope import Scope
 from lakehouse_dq.sql.polars.values import Value, constant
 from lakehouse_dq.sql.types import BIGINT, BINARY, INT, STRING
 
+try:
+    # On short values, such as the parts of a key, it takes half the time of OpenSSL's.
+    from _md5 import md5 as _md5  # type: ignore[import-not-found]
+except ImportError:
+    _md5 = partial(hashlib.md5, usedforsecurity=False)
+
 _SEED = 42
 _Hash = Callable[[bytes, int], int]
 
@@ -28,12 +35,10 @@ _Hash = Callable[[bytes, int], int]
 @function("md5", algorithm="md5")
 @function("sha", "sha1", algorithm="sha1")
 def _digest(scope: Scope, data: Bytes, *, algorithm: str) -> Value:
-    start = getattr(hashlib, algorithm)
+    start = _md5 if algorithm == "md5" else getattr(hashlib, algorithm)
 
     def of_batch(batch: pl.Series) -> pl.Series:
-        digests = [
-            None if item is None else start(item, usedforsecurity=False).digest() for item in batch.to_list()
-        ]
+        digests = [None if item is None else start(item).digest() for item in batch.to_list()]
         return pl.Series(digests, dtype=BINARY)
 
     return Value(in_batches(of_batch, BINARY, data.expr).bin.encode("hex"), STRING)
