@@ -7,7 +7,7 @@ import polars as pl
 from benchmarks.suite import Check, Model, Suite
 from benchmarks.tools import diffly
 from benchmarks.tpch import Tpch
-from benchmarks.workloads import Workload, beside_soda, building
+from benchmarks.workloads import Workload, beside_soda, building, on_spark
 
 _EVENTS, _USERS, _PRODUCTS = 4_000_000, 300_000, 40_000
 _FILES = 8
@@ -161,4 +161,5 @@ CLICKSTREAM = {
         "A Test of it, with 1% changed", lambda f, t: diffly.contenders(f, t, *_sides(t), "event_id")
     ),
     "click-build": Workload("3 tables from it, behind gates", lambda f, t: building(f, t, _build(t))),
+    "click-spark": Workload("Its 34 checks on Spark", lambda f, t: on_spark(f, _checks(t))),
 }

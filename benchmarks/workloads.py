@@ -51,10 +51,9 @@ def _in_dagster(folder: Path, tpch: Tpch) -> list[Contender]:
     ]
 
 
-def _on_spark(folder: Path, tpch: Tpch) -> list[Contender]:
+def on_spark(folder: Path, suite: Suite) -> list[Contender]:
     from lakehouse_dq.engines.spark.delta_jars import cache_folder
 
-    suite = suites.hundred_checks(tpch)
     ours = ldq.contender(folder / "ldq", suite, "--engine=spark")
     if not any(archive.stat().st_size for archive in cache_folder().glob("*.jsa")):
         # A machine's second Spark start saves its classes, and goes on with that after the command.
@@ -72,5 +71,5 @@ WORKLOADS = {
         "100 tiny tables, 1,000 checks", lambda f, t: building(f, t, suites.tiny_tables(100, 10)), 4
     ),
     "dagster": Workload("The same through `dagster job execute`", _in_dagster, 1.5),
-    "spark": Workload("The 100 checks on Spark", _on_spark, 2),
+    "spark": Workload("The 100 checks on Spark", lambda f, t: on_spark(f, suites.hundred_checks(t)), 2),
 }

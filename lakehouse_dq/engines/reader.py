@@ -24,6 +24,7 @@ class Reader:
         self.snapshot = snapshot
         self._frames: dict[str, Frame] = {}
         self._schemas: dict[str, Schema] = {}
+        self._scanned: dict[str, Snapshot] = {}
         self._numbers = count()
 
     @property
@@ -41,6 +42,18 @@ class Reader:
         key = f"_ldq_rows_{next(self._numbers)}"
         self._frames[key] = frame
         return key
+
+    def scan(self, snapshot: Snapshot) -> str:
+        """A key for a snapshot's rows."""
+        self._scanned[key := self.name(self.engine.scan(snapshot))] = snapshot
+        return key
+
+    def files_of(self, key: str) -> Snapshot | None:
+        """If its rows are simply those of some Parquet files."""
+        relation = self.relations.get(key)
+        is_stored = relation and relation.kind in (Kind.TABLE, Kind.SOURCE)
+        snapshot = self.snapshot(key) if is_stored else self._scanned.get(key)
+        return None if snapshot is None or snapshot.reader else snapshot
 
     def schema(self, key: str) -> Schema:
         if key not in self._schemas:

@@ -81,7 +81,7 @@ def stage_rejected(table: TableDeclaration, rejected: str, reader: Reader, works
         schema = union_schema(base.snapshot.schema, schema)
     batch = tables.stage(quarantine, reader.table(reshaped(rejected, schema, reader)), engine)
     if base and list(schema.items()) != list(base.snapshot.schema.items()):
-        earlier = reshaped(reader.name(engine.scan(base.snapshot)), schema, reader)
+        earlier = reshaped(reader.scan(base.snapshot), schema, reader)
         tables.stage_earlier(quarantine, reader.table(earlier), engine)
     return batch.row_count
 

@@ -217,7 +217,7 @@ class TableLoad:
         return Keyed(key, self._reader) if key else None
 
     def _scan(self, snapshot: Snapshot, schema: types.Schema | None = None) -> str:
-        rows = self._reader.name(self._engine.scan(snapshot))
+        rows = self._reader.scan(snapshot)
         return reshaped(rows, schema, self._reader) if schema else rows
 
     def _require(self, rules: Sequence[Rule]) -> None:

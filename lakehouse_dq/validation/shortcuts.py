@@ -10,11 +10,9 @@ from sqlglot import exp
 
 from lakehouse_dq.engines.protocol import Suspects
 from lakehouse_dq.engines.reader import Reader
-from lakehouse_dq.model.declarations import Kind
 from lakehouse_dq.model.rules import Rule, Tally
 from lakehouse_dq.sql import build
 from lakehouse_dq.sql.key_queries import key_query
-from lakehouse_dq.storage.snapshots import Snapshot
 from lakehouse_dq.storage.statistics import ColumnFacts, complete_columns
 from lakehouse_dq.validation import samples
 from lakehouse_dq.validation.key_counts import over_keys
@@ -62,19 +60,19 @@ class Shortcuts:
         self, rows: str, rules: Sequence[Rule], unsampled: Sequence[_Unsampled]
     ) -> Iterator[tuple[Rule, Tally]]:
         """One scan gives the samples of the lookups, and the whole tallies of the rules that suit it."""
-        suited: list[Rule] = []
-        snapshot = _in_files(self.reader, rows)
-        if count := snapshot.row_count if snapshot else 0:
-            sound, suited = Sieve(self.reader, rows, count).sift(rules, reads_whole_rows=bool(unsampled))
-            yield from ((rule, Tally(examined=count, violations=0)) for rule in sound)
+        snapshot = self.reader.files_of(rows)
+        sieve = Sieve(self.reader, rows, snapshot.row_count if snapshot else 0)
+        sound, suited = sieve.sift(rules, reads_whole_rows=bool(unsampled))
+        examined = sieve.examined(sound + suited)
+        yield from ((rule, Tally(examined=examined[rule], violations=0)) for rule in sound)
         fetching = suited + [lookup.restated for lookup in unsampled]
         if fetching and (found := samples.fetched(fetching, self.reader, self.sample_rows)):
-            yield from ((rule, replace(found[rule], examined=count)) for rule in suited)
+            yield from ((rule, replace(found[rule], examined=examined[rule])) for rule in suited)
             for rule, restated, tally in unsampled:
                 yield rule, replace(tally, sample=found[restated].sample)
 
     def _proven(self, rule: Rule) -> Tally | None:
-        if rule.measures or not (snapshot := _in_files(self.reader, rule.rows)):
+        if rule.measures or not (snapshot := self.reader.files_of(rule.rows)):
             return None
         if rule.rows not in self._facts:
             self._facts[rule.rows] = {}
@@ -131,18 +129,11 @@ class Shortcuts:
         return self.scan(rule)
 
     def _is_small(self, key: str) -> bool:
-        snapshot = _in_files(self.reader, key)
+        snapshot = self.reader.files_of(key)
         return snapshot is not None and snapshot.row_count < FEWEST_ROWS_FOR_A_LOOKUP
 
 
 def has_own_scan(rule: Rule, reader: Reader) -> bool:
     """Whether it is a unique key of a large table, which shares nothing with the table's other rules."""
-    stored = _in_files(reader, rule.rows) if rule.unique else None
+    stored = reader.files_of(rule.rows) if rule.unique else None
     return stored is not None and sum(file.size for file in stored.files) >= SMALLEST_LARGE_TABLE
-
-
-def _in_files(reader: Reader, key: str) -> Snapshot | None:
-    """A table or source whose rows are simply those of its Parquet files."""
-    relation = reader.relations.get(key)
-    snapshot = reader.snapshot(key) if relation and relation.kind in (Kind.TABLE, Kind.SOURCE) else None
-    return None if snapshot is None or snapshot.reader else snapshot

@@ -40,6 +40,14 @@ class Sieve:
         is_worth_it = all(map(_is_plain, left)) and 2 * len(self._columns(left)) >= len(self._schema)
         return sound, left if is_worth_it else []
 
+    def examined(self, rules: Sequence[Rule]) -> dict[Rule, int]:
+        filters = {rule: rule.where.copy() for rule in rules if rule.where}
+        counts = [
+            build.named(build.call("count_if", where), f"n_{n}") for n, where in enumerate(filters.values())
+        ]
+        found = self.reader.collect(build.select(counts, self.rows)).row(0) if counts else ()
+        return dict.fromkeys(rules, self.row_count) | dict(zip(filters, found, strict=True))
+
     def _only_text(self, rule: Rule) -> str | None:
         """Polars tests a filter of one column on that column's dictionary, and decodes no row."""
         if self.reader.engine_name is not EngineName.POLARS or not _is_plain(rule):
@@ -53,7 +61,7 @@ class Sieve:
         return self.reader.collect(build.select(columns, self.rows, where=broken, limit=1)).height > 0
 
     def _columns(self, rules: Sequence[Rule]) -> set[str]:
-        words = {column.name.lower() for rule in rules for column in rule.holds.find_all(exp.Column)}
+        words = {column.name.lower() for rule in rules for column in _found(rule, exp.Column)}
         return {name for name in self._schema if name.lower() in words}
 
     @property
@@ -62,7 +70,11 @@ class Sieve:
 
 
 def _is_plain(rule: Rule) -> bool:
-    """Whether the rows that break it tell its whole tally."""
-    calls = {call.name.lower() for call in rule.holds.find_all(exp.Anonymous)}
+    """Whether the rows that break it tell its tally, but for how many were examined."""
+    calls = {call.name.lower() for call in _found(rule, exp.Anonymous)}
     is_random = not calls.isdisjoint(("rand", "random", "randn", "randstr", "shuffle", "uniform", "uuid"))
-    return samples.is_a_filter(rule) and not (rule.where or rule.measures or is_random)
+    return samples.is_a_filter(rule) and not (rule.measures or is_random)
+
+
+def _found(rule: Rule, kind: type[exp.Expr]) -> list[exp.Expr]:
+    return [node for part in (rule.holds, rule.where) if part for node in part.find_all(kind)]

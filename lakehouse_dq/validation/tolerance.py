@@ -7,10 +7,11 @@ import polars as pl
 from sqlglot import exp
 
 from lakehouse_dq.engines.reader import Reader
-from lakehouse_dq.model.declarations import Amount
+from lakehouse_dq.model.declarations import Amount, EngineName
 from lakehouse_dq.model.errors import EvaluationError
 from lakehouse_dq.model.rules import Rule
 from lakehouse_dq.sql import build, types
+from lakehouse_dq.sql.polars.membership import listed
 from lakehouse_dq.validation.diagnostics import SURPLUS, close_id, exact_id, value_id
 from lakehouse_dq.validation.differences import Differences, counted, find_differences, first_rows
 from lakehouse_dq.validation.evaluator import tally
@@ -89,8 +90,12 @@ class Tolerated:
 
     def _near(self, side: str, chosen: str) -> str:
         """Joining a whole side to a few keys would read all of it, so it is filtered by them first."""
-        lead = self.key[0]
-        if not self.reader.schema(side)[lead].is_integer():
+        schema, lead = self.reader.schema(side), self.key[0]
+        if self.reader.engine_name is EngineName.POLARS and types.compares_exactly(schema[lead]):
+            leads = self.reader.collect(build.select([build.column(lead)], chosen))
+            return self.reader.define(build.select([exp.Star()], side, where=listed([lead], leads)))
+        # Spark keeps its queries' text, so it is given only numbers.
+        if not schema[lead].is_integer():
             return side
         values = self.reader.collect(build.select([build.column(lead)], chosen)).to_series()
         is_near = exp.In(this=build.column(lead), expressions=[*map(build.literal, values), exp.Null()])
