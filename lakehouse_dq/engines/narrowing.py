@@ -1,15 +1,13 @@
 """What both engines do with the sides of a comparison when a hash of each row cannot narrow them."""
 
-import polars as pl
-
 from lakehouse_dq.engines.protocol import Engine, Frame, Narrowed
 from lakehouse_dq.sql import build
-from lakehouse_dq.sql.types import Schema
+from lakehouse_dq.sql.types import Schema, is_flat
 
 
 def can_hash(schema: Schema) -> bool:
     """Neither engine's hash tells all nested values apart."""
-    return not any(dtype.is_nested() or dtype == pl.Object for dtype in schema.values())
+    return all(map(is_flat, schema.values()))
 
 
 def held_whole(engine: Engine, first: Frame, second: Frame) -> Narrowed:

@@ -12,9 +12,10 @@ from polars.exceptions import PanicException, PolarsError
 from sqlglot import exp
 
 from lakehouse_dq.engines import narrowing
+from lakehouse_dq.engines.polars_first_rows import first_rows
 from lakehouse_dq.engines.polars_keys import repeated_keys, unmatched_keys
 from lakehouse_dq.engines.polars_narrowing import narrow_flat
-from lakehouse_dq.engines.protocol import ROWS_PER_FILE, Narrowed, Suspects
+from lakehouse_dq.engines.protocol import ROWS_PER_FILE, Flagged, Narrowed, Suspects
 from lakehouse_dq.model.declarations import EngineName
 from lakehouse_dq.model.errors import EvaluationError, UnsupportedOnPolars
 from lakehouse_dq.model.results import now
@@ -70,12 +71,6 @@ class PolarsEngine:
         with _translated():
             return frame.collect(engine=self.mode)
 
-    def batches(self, frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-        with _translated():
-            yield from frame.collect_batches(
-                chunk_size=_ROWS_IN_A_BATCH, maintain_order=False, engine=self.mode
-            )
-
     def hold(self, frame: pl.LazyFrame) -> pl.LazyFrame:
         return self.collect(frame).lazy()
 
@@ -109,6 +104,16 @@ class PolarsEngine:
         if not narrowing.can_hash(self.schema(first)):
             return narrowing.held_whole(self, first, second)
         return narrow_flat(first, second, self.collect)
+
+    def flagged(
+        self, frame: pl.LazyFrame, flags: Sequence[str], sampled: Sequence[str], limit: int
+    ) -> Flagged:
+        columns = dict(list(self.schema(frame).items())[: -len(flags)])
+        with _translated():
+            batches = frame.collect_batches(
+                chunk_size=_ROWS_IN_A_BATCH, maintain_order=False, engine=self.mode
+            )
+            return first_rows(batches, columns, flags, sampled, limit)
 
     def suspects(
         self, frame: pl.LazyFrame, key: Sequence[str], among: pl.LazyFrame | None

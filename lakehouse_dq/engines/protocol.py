@@ -54,6 +54,18 @@ class Suspects:
     """True of just those rows, and quick to test, if the engine has such a way."""
 
 
+@dataclass(frozen=True)
+class Flagged:
+    """How many rows there are, how many have each flag, and the first few of those."""
+
+    total: int
+    counts: Mapping[str, int]
+    rows: pl.DataFrame
+    """Without the flags."""
+    places: Mapping[str, Iterable[int]]
+    """Where in `rows` each sampled flag's are, in order."""
+
+
 class Engine(Protocol):
     """Whatever goes wrong in a query comes out as an `EvaluationError`."""
 
@@ -73,9 +85,6 @@ class Engine(Protocol):
     def collect(self, frame: Frame) -> pl.DataFrame:
         """Bring the rows into this process. For counts, samples and what a user asks to see."""
 
-    def batches(self, frame: Frame) -> Iterable[pl.DataFrame]:
-        """As `collect`, in any order. Polars gives a few rows at a time, so that any number may pass."""
-
     def hold(self, frame: Frame) -> Frame:
         """Evaluate once, for several later queries."""
 
@@ -87,6 +96,9 @@ class Engine(Protocol):
 
     def narrow(self, first: Frame, second: Frame) -> Narrowed:
         """Count two frames of one schema, and leave out as many of their common rows as is cheap."""
+
+    def flagged(self, frame: Frame, flags: Sequence[str], sampled: Sequence[str], limit: int) -> Flagged:
+        """In one pass. `flags` are the frame's last columns, and the other flat ones give the rows' order."""
 
     def suspects(self, frame: Frame, key: Sequence[str], among: Frame | None) -> Suspects | None:
         """The rows whose key is not in `among`; without it, any whose key may repeat. None if not quick."""

@@ -138,6 +138,11 @@ def with_inner_types(dtype: pl.DataType, inner: Iterable[pl.DataType]) -> pl.Dat
     return dtype
 
 
+def is_flat(dtype: pl.DataType) -> bool:
+    """Whether both engines can order and hash its values."""
+    return not (dtype.is_nested() or dtype == pl.Object)
+
+
 def compares_exactly(dtype: pl.DataType) -> bool:
     """Whether its values are equal just when they are stored alike, as floats and nested values are not."""
     return dtype.is_integer() or dtype.is_decimal() or is_datetime(dtype) or dtype == STRING

@@ -101,7 +101,7 @@ def _tallies(rules: Sequence[Rule], reader: Reader, sample_rows: int) -> list[Ta
         violations = examined - next(totals)
         measures = {name: next(totals) for name in rule.measures}
         tallies[rule] = Tally(examined=examined, violations=violations, measures=measures)
-    failed = {rule: found.violations for rule, found in tallies.items() if found.violations and rule.sampled}
+    failed = [rule for rule, found in tallies.items() if found.violations and rule.sampled]
     samples = take_samples(failed, reader, sample_rows) if failed and sample_rows else {}
     return [
         replace(tallies[rule], sample=samples[rule]) if rule in samples else tallies[rule] for rule in rules

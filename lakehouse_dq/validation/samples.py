@@ -1,20 +1,18 @@
 """The rows that break a rule, to show."""
 
-from collections.abc import Mapping, Sequence
-from itertools import accumulate
+from collections.abc import Sequence
+from contextlib import suppress
 
 import polars as pl
 from sqlglot import exp
 
 from lakehouse_dq.engines.reader import Reader
 from lakehouse_dq.model.cells import json_value
-from lakehouse_dq.model.declarations import EngineName
+from lakehouse_dq.model.errors import EvaluationError
 from lakehouse_dq.model.results import Row
 from lakehouse_dq.model.rules import Rule, Tally
 from lakehouse_dq.sql import build, types
-from lakehouse_dq.validation.row_order import EarliestRows, sort_keys
-
-MOST_ROWS_FROM_SPARK = 5_000
+from lakehouse_dq.validation.row_order import sort_keys
 
 
 def violation(rule: Rule) -> exp.Expr:
@@ -23,18 +21,14 @@ def violation(rule: Rule) -> exp.Expr:
     return build.when(rule.where.copy(), broken) if rule.where else broken
 
 
-def take_samples(failed: Mapping[Rule, int], reader: Reader, limit: int) -> dict[Rule, tuple[Row, ...]]:
-    """From each rule's count of violations, on one set of rows. As many as can share a scan."""
-    rarest = sorted(filter(is_a_filter, failed), key=failed.__getitem__)
-    running = accumulate(failed[rule] for rule in rarest)
-    shared = [rule for rule, total in zip(rarest, running, strict=True) if can_fetch(total, reader)]
-    together = fetched(shared, reader, limit) if len(shared) > 1 else {}
-    samples = {rule: found.sample for rule, found in together.items()}
+def take_samples(failed: Sequence[Rule], reader: Reader, limit: int) -> dict[Rule, tuple[Row, ...]]:
+    """Of rules on one set of rows, which share a scan where they can."""
+    samples = {}
+    if len(shared := list(filter(is_a_filter, failed))) > 1:
+        # An older Spark lacks what this takes.
+        with suppress(EvaluationError):
+            samples = {rule: found.sample for rule, found in fetched(shared, reader, limit).items()}
     return samples | {rule: _sampled_alone(rule, reader, limit) for rule in failed if rule not in samples}
-
-
-def can_fetch(count: int, reader: Reader) -> bool:
-    return reader.engine_name is EngineName.POLARS or count <= MOST_ROWS_FROM_SPARK
 
 
 def as_rows(frame: pl.DataFrame) -> tuple[Row, ...]:
@@ -63,31 +57,17 @@ def is_a_filter(rule: Rule) -> bool:
 
 
 def fetched(rules: Sequence[Rule], reader: Reader, limit: int) -> dict[Rule, Tally]:
-    """Tallies of just the rows that break any of the rules, from one scan; none, if those are too many."""
-    schema = reader.schema(rules[0].rows)
-    prefix = build.unused_prefix(schema)
+    """Tallies of just the rows that break any of the rules, from one scan."""
+    prefix = build.unused_prefix(reader.schema(rules[0].rows))
     flags = {rule: f"{prefix}violates_{n}" for n, rule in enumerate(rules)}
-    query = build.select(
-        [exp.Star(), *(build.named(violation(rule), flag) for rule, flag in flags.items())],
-        rules[0].rows,
-        where=build.any_of(map(violation, rules)),
-        limit=None if reader.engine_name is EngineName.POLARS else MOST_ROWS_FROM_SPARK + 1,
-    )
+    named = [build.named(violation(rule), flag) for rule, flag in flags.items()]
+    broken = build.select([exp.Star(), *named], rules[0].rows, where=build.any_of(map(violation, rules)))
     sampled = [flag for rule, flag in flags.items() if rule.sampled and limit]
-    earliest, examined, counts = EarliestRows(schema, sampled, limit), 0, dict.fromkeys(flags.values(), 0)
-    for batch in reader.engine.batches(reader.query(query)):
-        if not can_fetch(examined := examined + batch.height, reader):
-            return {}
-        counts = {flag: count + int(batch[flag].sum()) for flag, count in counts.items()}
-        if sampled:
-            earliest.add(batch)
-    samples = {}
-    if sampled and examined:
-        first, places = earliest.first()
-        rows = as_rows(first[:, : len(schema)])
-        samples = {flag: tuple(rows[place] for place in found) for flag, found in places.items()}
+    found = reader.engine.flagged(reader.query(broken), list(flags.values()), sampled, limit)
+    rows = as_rows(found.rows)
+    samples = {flag: tuple(rows[place] for place in places) for flag, places in found.places.items()}
     return {
-        rule: Tally(examined=examined, violations=counts[flag], sample=samples.get(flag, ()))
+        rule: Tally(examined=found.total, violations=found.counts[flag], sample=samples.get(flag, ()))
         for rule, flag in flags.items()
     }
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from lakehouse_dq.engines.protocol import Suspects
 from lakehouse_dq.engines.reader import Reader
 from lakehouse_dq.model.rules import Rule, Tally
 from lakehouse_dq.sql import build
@@ -66,7 +65,8 @@ class Shortcuts:
         examined = sieve.examined(sound + suited)
         yield from ((rule, Tally(examined=examined[rule], violations=0)) for rule in sound)
         fetching = suited + [lookup.restated for lookup in unsampled]
-        if fetching and (found := samples.fetched(fetching, self.reader, self.sample_rows)):
+        if fetching:
+            found = samples.fetched(fetching, self.reader, self.sample_rows)
             yield from ((rule, replace(found[rule], examined=examined[rule])) for rule in suited)
             for rule, restated, tally in unsampled:
                 yield rule, replace(tally, sample=found[restated].sample)
@@ -102,7 +102,7 @@ class Shortcuts:
                 rule, restated, Tally(examined=suspects.cleared + suspects.count, violations=suspects.count)
             )
         holds = exp.false() if lookup else rule.holds
-        found = self._tally(replace(rule, rows=reader.name(suspects.rows), holds=holds, where=None), suspects)
+        found = self._tally(replace(rule, rows=reader.name(suspects.rows), holds=holds, where=None))
         return replace(found, examined=found.examined + suspects.cleared)
 
     def _of_query(self, rule: Rule) -> Tally | None:
@@ -117,16 +117,15 @@ class Shortcuts:
         if suspects.rows is None and shape.needs_rows:
             return Tally(examined=0, violations=0)
         narrowed = reader.define(shape.rows.limit(0)) if suspects.rows is None else reader.name(suspects.rows)
-        return self._tally(replace(rule, rows=reader.define(shape.over(narrowed))), suspects)
+        return self._tally(replace(rule, rows=reader.define(shape.over(narrowed))))
 
-    def _tally(self, rule: Rule, suspects: Suspects) -> Tally:
-        """Suspects are fetched once, for both the counts and the sample."""
-        if samples.can_fetch(suspects.count, self.reader) and not (rule.where or rule.measures):
-            counted = over_keys(rule, self.reader)
-            every = replace(counted, holds=exp.false(), sampled=False)
-            if found := samples.fetched([counted, every], self.reader, self.sample_rows):
-                return found[counted]
-        return self.scan(rule)
+    def _tally(self, rule: Rule) -> Tally:
+        """Suspects are read once, for both the counts and the sample."""
+        if rule.where or rule.measures:
+            return self.scan(rule)
+        counted = over_keys(rule, self.reader)
+        every = replace(counted, holds=exp.false(), sampled=False)
+        return samples.fetched([counted, every], self.reader, self.sample_rows)[counted]
 
     def _is_small(self, key: str) -> bool:
         snapshot = self.reader.files_of(key)

@@ -10,10 +10,10 @@ from decimal import Decimal
 import polars as pl
 import pytest
 
-from lakehouse_dq.engines import polars_engine, polars_keys
+from lakehouse_dq.engines import polars_engine, polars_first_rows, polars_keys
 from lakehouse_dq.project.checks import CHECK_TYPES
 from lakehouse_dq.storage import statistics
-from lakehouse_dq.validation import row_order, samples, shortcuts, sifting
+from lakehouse_dq.validation import samples, shortcuts, sifting
 from tests.support.checks import action, expecting, run_checks, verdicts, write_checks
 
 NAN = float("nan")
@@ -176,8 +176,7 @@ def every_shortcut(monkeypatch):
     monkeypatch.setattr(shortcuts, "FEWEST_ROWS_FOR_A_LOOKUP", 0)
     monkeypatch.setattr(shortcuts, "SMALLEST_LARGE_TABLE", 0)
     monkeypatch.setattr(sifting, "FEWEST_ROWS", 0)
-    monkeypatch.setattr(samples, "MOST_ROWS_FROM_SPARK", 60)
-    monkeypatch.setattr(row_order, "ROWS_TO_SORT", 3)
+    monkeypatch.setattr(polars_first_rows, "ROWS_TO_SORT", 3)
     monkeypatch.setattr(polars_keys, "MOST_HELD_ROWS", 3)
     monkeypatch.setattr(statistics, "SMALLEST_FILE_WORTH_A_FOOTER", 0)
 
@@ -206,20 +205,20 @@ def test_no_shortcut_changes_a_count_or_a_sample(project, every_shortcut, monkey
     monkeypatch.setattr(shortcuts.Shortcuts, "take", noting)
     quick = outcomes()
     monkeypatch.setattr(shortcuts.Shortcuts, "take", lambda self, rules: ())
-    monkeypatch.setattr(samples, "can_fetch", lambda count, reader: False)
+    monkeypatch.setattr(samples, "is_a_filter", lambda rule: False)
     assert quick == outcomes()
     # A rule of each row, a repeat and a lookup, each both passing and failing.
     assert len(set(taken)) == 6
 
 
-@pytest.mark.parametrize("most_fetched", [2, 100])
-def test_reading_only_the_broken_rows_changes_nothing(project, engine, monkeypatch, most_fetched):
-    draw, schema = random.Random(most_fetched), {name: COLUMNS[name][0] for name in ("x", "s", "n", "d")}
+@pytest.mark.parametrize("seed", [2, 100])
+def test_reading_only_the_broken_rows_changes_nothing(project, engine, monkeypatch, seed):
+    draw, schema = random.Random(seed), {name: COLUMNS[name][0] for name in ("x", "s", "n", "d")}
     rows = [{name: draw.choice([*COLUMNS[name][1], None]) for name in schema} for _ in range(40)]
     project.source("src.t", pl.DataFrame(rows, schema).with_columns(kind=pl.lit("a")))
     conditions = ["kind = 'a'", "kind LIKE 'a%'", "s <> 'ab'", "x < 2", "n > 0 OR s = 'A'", "nvl(n, 0) < 8"]
     actions = {text: expecting(text) for text in conditions} | {"parts": expecting("n < 7", "d IS NOT NULL")}
-    write_checks(project, actions)
+    write_checks(project, actions | {"filtered": expecting("n > 0", filter="s <> 'a'")})
     taken, take = [], shortcuts.Shortcuts.take
 
     def outcomes():
@@ -231,21 +230,20 @@ def test_reading_only_the_broken_rows_changes_nothing(project, engine, monkeypat
 
     plain = outcomes()
     monkeypatch.setattr(sifting, "FEWEST_ROWS", 0)
-    monkeypatch.setattr(samples, "MOST_ROWS_FROM_SPARK", most_fetched)
     monkeypatch.setattr(shortcuts.Shortcuts, "take", noting)
     assert outcomes() == plain
-    assert len(taken) == (9 if most_fetched > len(rows) or engine == "polars" else 0)
+    assert len(taken) == 10
 
 
 @pytest.mark.parametrize("lead", [("s", "d", "m"), ("at", "big", "x"), ("n", "x"), ("x", "m")])
-def test_samples_kept_as_the_rows_pass_are_those_that_sorting_gives(project, monkeypatch, lead):
+def test_samples_kept_as_the_rows_pass_are_those_that_sorting_gives(project, engine, monkeypatch, lead):
     draw, schema = random.Random(1), {name: COLUMNS[name][0] for name in (*lead, *COLUMNS)}
     rows = [{name: draw.choice([*COLUMNS[name][1], None]) for name in schema} for _ in range(80)]
     project.source("src.t", pl.DataFrame(rows, schema))
     project.configure(sample_rows=8)
     actions = {text: expecting(text) for text in ("n > 1", "s = 'a'", "m > 0 OR x > 0")}
     write_checks(project, actions | {"filtered": expecting("big > 0", filter="d IS NOT NULL")})
-    monkeypatch.setattr(row_order, "ROWS_TO_SORT", 5)
+    monkeypatch.setattr(polars_first_rows, "ROWS_TO_SORT", 5)
     monkeypatch.setattr(polars_engine, "_ROWS_IN_A_BATCH", 7)
 
     def diagnostics():
@@ -254,7 +252,7 @@ def test_samples_kept_as_the_rows_pass_are_those_that_sorting_gives(project, mon
     with monkeypatch.context() as unsorted:
         unsorted.delattr(samples, "_sampled_alone")
         kept = diagnostics()
-    monkeypatch.setattr(samples, "can_fetch", lambda count, reader: False)
+    monkeypatch.setattr(samples, "is_a_filter", lambda rule: False)
     assert kept == diagnostics()
     assert [len(rows) for rows in kept.values()] == [8] * 4
 

@@ -13,11 +13,12 @@ from sqlglot import exp
 
 from lakehouse_dq.engines import narrowing
 from lakehouse_dq.engines.polars_engine import PolarsEngine
-from lakehouse_dq.engines.protocol import PROJECT_CODE, Narrowed, Suspects, is_spark_frame
+from lakehouse_dq.engines.protocol import PROJECT_CODE, Flagged, Narrowed, Suspects, is_spark_frame
 from lakehouse_dq.engines.spark.binding import bound, stop_the_clock
 from lakehouse_dq.engines.spark.catalog_tables import CatalogSnapshot, CatalogTable, open_catalog_table
 from lakehouse_dq.engines.spark.errors import translated
 from lakehouse_dq.engines.spark.files import Files
+from lakehouse_dq.engines.spark.first_rows import first_rows
 from lakehouse_dq.engines.spark.schemas import from_spark, quoted
 from lakehouse_dq.engines.spark.sessions import Lease
 from lakehouse_dq.engines.spark.shortcuts import narrow_flat, repeated_keys
@@ -102,17 +103,9 @@ class SparkEngine:
             return {field.name: from_spark(field.dataType) for field in frame.schema}
 
     def collect(self, frame: DataFrame) -> pl.DataFrame:
-        schema = self.schema(frame)
-        opaque = [name for name, dtype in schema.items() if _is_beyond_arrow(dtype)]
         with self.working(self._behind(frame)):
-            if opaque:
-                as_text = {name: f"CAST({quoted(name)} AS STRING) AS {quoted(name)}" for name in opaque}
-                frame = frame.selectExpr(*(as_text.get(name, quoted(name)) for name in schema))
-            rows = pl.DataFrame(frame.toArrow())
+            rows = pl.DataFrame(self._within_arrow(frame).toArrow())
         return rows.cast({name: types.spark_type(dtype) for name, dtype in rows.schema.items()})
-
-    def batches(self, frame: DataFrame) -> list[pl.DataFrame]:
-        return [self.collect(frame)]
 
     def hold(self, frame: DataFrame) -> DataFrame:
         with self.working(self._behind(frame)):
@@ -128,6 +121,11 @@ class SparkEngine:
         with self.working(self._behind(first, second)):
             return narrow_flat(self, first, second)
 
+    def flagged(self, frame: DataFrame, flags: Sequence[str], sampled: Sequence[str], limit: int) -> Flagged:
+        with self.working(self._behind(frame)):
+            columns = dict(list(self.schema(frame).items())[: -len(flags)])
+            return first_rows(self, self._within_arrow(frame), columns, flags, sampled, limit)
+
     def suspects(self, frame: DataFrame, key: Sequence[str], among: DataFrame | None) -> Suspects | None:
         """A lookup is quickest as one more join in the shared scan."""
         schema = self.schema(frame)
@@ -135,6 +133,12 @@ class SparkEngine:
             return None
         with self.working(self._behind(frame)):
             return repeated_keys(self, frame, key)
+
+    def _within_arrow(self, frame: DataFrame) -> DataFrame:
+        schema = self.schema(frame)
+        opaque = [name for name, dtype in schema.items() if _is_beyond_arrow(dtype)]
+        as_text = {name: f"CAST({quoted(name)} AS STRING) AS {quoted(name)}" for name in opaque}
+        return frame.selectExpr(*(as_text.get(name, quoted(name)) for name in schema)) if opaque else frame
 
     def _view(self, frame: DataFrame) -> str:
         if frame not in self._views:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 from pyspark.sql import DataFrame
 from pyspark.sql.functions import expr
-from pyspark.sql.types import IntegralType
+from pyspark.sql.types import IntegralType, TimestampNTZType, TimestampType
 
 from lakehouse_dq.engines.protocol import Engine, Narrowed, Suspects
 from lakehouse_dq.engines.spark.schemas import quoted
@@ -46,8 +46,13 @@ def repeated_keys(engine: Engine, frame: DataFrame, key: Sequence[str]) -> Suspe
         parts[n] = f"shiftright({number}, {bits})"
         place = f"shiftleft({place}, {bits}) | ({number} & {2**bits - 1})"
     group = _hash_of(parts)
-    groups = frame.selectExpr(f"{group} AS id", f"shiftleft(1L, CAST({place} AS INT)) AS bit").groupBy("id")
-    counted = groups.agg(expr("count(1) AS n"), expr("coalesce(bit_count(bit_or(bit)), 0) AS keys"))
+    groups = frame.selectExpr(f"{group} AS id", f"shiftleft(1L, CAST({place} AS INT)) AS bit")
+    if not packed or any(isinstance(field.dataType, TimestampType | TimestampNTZType) for field in fields):
+        # Few keys share a group, so adding them up before the shuffle would be work for nothing.
+        groups = groups.repartition("id")
+    counted = groups.groupBy("id").agg(
+        expr("count(1) AS n"), expr("coalesce(bit_count(bit_or(bit)), 0) AS keys")
+    )
     # The sound groups fold into one row, which says how many rows they clear.
     folded = counted.groupBy(expr("IF(n > keys, id, NULL) AS suspect")).agg(expr("sum(n) AS n"))
     found = engine.collect(folded.limit(_MOST_SUSPECTS + 1))
