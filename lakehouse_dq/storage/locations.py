@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from stat import S_ISREG
 from typing import IO, Any, Self, TypeVar
 from uuid import uuid4
 
@@ -158,8 +159,10 @@ class DiskLocation(Location):
         return False
 
     def stat(self) -> Entry | None:
-        with reaching(self):
-            return self._entry(self.uri, "") if self.path.is_file() else None
+        with reaching(self), suppress(FileNotFoundError, NotADirectoryError):
+            status = os.stat(self.uri)  # noqa: PTH116
+            return Entry("", status.st_size, status.st_mtime) if S_ISREG(status.st_mode) else None
+        return None
 
     def files(self) -> list[Entry]:
         # Paths stay text here: with thousands of files, pathlib takes several times as long as the system.
@@ -171,7 +174,8 @@ class DiskLocation(Location):
                 within = f"{folder[len(root) :]}/".replace(os.sep, "/").lstrip("/")
                 for name in names:
                     with suppress(FileNotFoundError):
-                        entries.append(self._entry(f"{folder}/{name}", within + name))
+                        status = os.stat(f"{folder}/{name}")  # noqa: PTH116
+                        entries.append(Entry(within + name, status.st_size, status.st_mtime))
         return sorted(entries, key=lambda entry: entry.path)
 
     def folders(self) -> list[str]:
@@ -195,11 +199,6 @@ class DiskLocation(Location):
 
     def on_disk(self, spare: Path) -> Path:
         return self.path
-
-    @staticmethod
-    def _entry(path: str, name: str) -> Entry:
-        status = os.stat(path)  # noqa: PTH116
-        return Entry(name, status.st_size, status.st_mtime)
 
     @contextmanager
     def drafted(self, content: bytes | Path) -> Iterator[Path]:

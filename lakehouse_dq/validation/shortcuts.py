@@ -59,8 +59,7 @@ class Shortcuts:
         self, rows: str, rules: Sequence[Rule], unsampled: Sequence[_Unsampled]
     ) -> Iterator[tuple[Rule, Tally]]:
         """One scan gives the samples of the lookups, and the whole tallies of the rules that suit it."""
-        snapshot = self.reader.files_of(rows)
-        sieve = Sieve(self.reader, rows, snapshot.row_count if snapshot else 0)
+        sieve = Sieve(self.reader, rows)
         sound, suited = sieve.sift(rules, reads_whole_rows=bool(unsampled))
         examined = sieve.examined(sound + suited)
         yield from ((rule, Tally(examined=examined[rule], violations=0)) for rule in sound)

@@ -1,8 +1,9 @@
-"""Which of a large table's rules are quicker to tally from the rows that break them than by counting."""
+"""Which of a table's rules are quicker to tally from the rows that break them than by counting."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from sqlglot import exp
 
@@ -21,15 +22,13 @@ _MOST_COLUMNS = 100
 class Sieve:
     reader: Reader
     rows: str
-    row_count: int
 
     def sift(self, rules: Sequence[Rule], *, reads_whole_rows: bool) -> tuple[list[Rule], list[Rule]]:
         """The rules that are quickly seen to have no violation, and those best tallied by fetching."""
-        if self.row_count < FEWEST_ROWS or len(self._schema) > _MOST_COLUMNS:
-            return [], []
+        is_large = (self._row_count or 0) >= FEWEST_ROWS and len(self._schema) <= _MOST_COLUMNS
         by_text = defaultdict(list)
         for rule in rules:
-            by_text[self._only_text(rule)].append(rule)
+            by_text[self._only_text(rule) if is_large else None].append(rule)
         sound: list[Rule] = []
         left = by_text.pop(None, [])
         for alike in by_text.values():
@@ -37,16 +36,27 @@ class Sieve:
         if reads_whole_rows:
             return sound, list(filter(_is_plain, left))
         # Fetching rows saves a second scan for samples, and costs the columns that no rule reads.
-        is_worth_it = all(map(_is_plain, left)) and 2 * len(self._columns(left)) >= len(self._schema)
+        is_worth_it = (
+            is_large and all(map(_is_plain, left)) and 2 * len(self._columns(left)) >= len(self._schema)
+        )
         return sound, left if is_worth_it else []
 
     def examined(self, rules: Sequence[Rule]) -> dict[Rule, int]:
-        filters = {rule: rule.where.copy() for rule in rules if rule.where}
-        counts = [
-            build.named(build.call("count_if", where), f"n_{n}") for n, where in enumerate(filters.values())
-        ]
-        found = self.reader.collect(build.select(counts, self.rows)).row(0) if counts else ()
-        return dict.fromkeys(rules, self.row_count) | dict(zip(filters, found, strict=True))
+        known = {} if self._row_count is None else {r: self._row_count for r in rules if not r.where}
+        counts = {
+            rule: build.call("count_if", rule.where.copy()) if rule.where else build.count_rows()
+            for rule in rules
+            if rule not in known
+        }
+        if not counts:
+            return known
+        query = build.select([build.named(c, f"n_{n}") for n, c in enumerate(counts.values())], self.rows)
+        return known | dict(zip(counts, self.reader.collect(query).row(0), strict=True))
+
+    @cached_property
+    def _row_count(self) -> int | None:
+        snapshot = self.reader.files_of(self.rows)
+        return snapshot.row_count if snapshot else None
 
     def _only_text(self, rule: Rule) -> str | None:
         """Polars tests a filter of one column on that column's dictionary, and decodes no row."""
