@@ -11,6 +11,8 @@ from lakehouse_dq.engines.protocol import Suspects
 from lakehouse_dq.sql import types
 from lakehouse_dq.sql.polars.membership import is_listed, listed
 
+MOST_LISTED_KEYS = 100_000
+
 
 def repeated_keys(frame: pl.LazyFrame, key: Sequence[str], collect: Collect) -> Suspects | None:
     """Keys that differ may share a fingerprint, which only adds suspects."""
@@ -61,6 +63,9 @@ def _remover(
         return None if is_found is None else lambda rows: rows.filter(is_found.ne_missing(True))
     if list(ours) != theirs or not all(map(types.compares_exactly, ours)):
         return None
+    # A scan tests a file's dictionary against a short list. A long one is slower to build than a join.
+    if len(columns) == 1 and (few := collect(among.head(MOST_LISTED_KEYS + 1))).height <= MOST_LISTED_KEYS:
+        return lambda rows: rows.filter(columns[0].is_in(few.to_series().implode()).ne_missing(True))
     far = [pl.nth(n) for n in range(len(columns))]
     return lambda rows: rows.join(among, left_on=columns, right_on=far, how="anti")
 

@@ -189,6 +189,7 @@ def test_each_check_type_counts_as_plain_python_does(project, engine, every_shor
 @pytest.mark.parametrize("most_held", [3, 100])
 def test_no_shortcut_changes_a_count_or_a_sample(project, every_shortcut, monkeypatch, most_held):
     monkeypatch.setattr(polars_keys, "MOST_HELD_ROWS", most_held)
+    monkeypatch.setattr(polars_keys, "MOST_LISTED_KEYS", most_held)
     wanted = write_cases(project, range(100, 110), 4)
     taken, take = [], shortcuts.Shortcuts.take
 
