@@ -56,7 +56,7 @@ def read_blocks(body: Iterable[bytes], file: Location, layout: Layout) -> Iterat
     text, offset = b"\n", -1
     for piece in chain(body, [b"\n"]):
         text += piece
-        end = text.rfind(b"\n", 1) + 1 or text.rfind(b"\r", 1) + 1
+        end = max(text.rfind(b"\n", 1), text.rfind(b"\r", 1)) + 1
         if end and (offset < 0 or text != b"\n\n"):
             rows, end = _whole_rows(text, end, offset, layout)
             yield Block(rows, file, layout)

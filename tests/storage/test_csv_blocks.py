@@ -79,3 +79,9 @@ def test_an_open_quote_is_refused_without_reading_on_to_the_end(read, monkeypatc
 def test_half_a_character_is_refused_wherever_it_falls(read, content, padding):
     with pytest.raises(LdqError, match="is not utf-8"):
         read(HEADER.encode() + b"1,2,3\n" + b"1" * padding + content)
+
+
+def test_a_line_feed_in_a_value_does_not_hide_the_carriage_returns_that_end_the_rows(read, monkeypatch):
+    monkeypatch.setattr(csv_rows, "LONGEST_ROW", 50)
+
+    assert len(read('a,b,c\r1,"x\ny",z\r' + "2,x,x\r" * 40)) == 41
