@@ -15,7 +15,7 @@ from lakehouse_dq.engines import narrowing
 from lakehouse_dq.engines.polars_first_rows import first_rows
 from lakehouse_dq.engines.polars_keys import repeated_keys, unmatched_keys
 from lakehouse_dq.engines.polars_narrowing import narrow_flat
-from lakehouse_dq.engines.protocol import ROWS_PER_FILE, Flagged, Narrowed, Suspects
+from lakehouse_dq.engines.protocol import ROWS_PER_FILE, Flagged, Narrowed, Suspects, spark_rows
 from lakehouse_dq.model.declarations import EngineName
 from lakehouse_dq.model.errors import EvaluationError, UnsupportedOnPolars
 from lakehouse_dq.model.results import now
@@ -138,7 +138,7 @@ def _eager(rows: Any) -> pl.DataFrame:
     if isinstance(rows, pl.DataFrame):
         return rows
     if hasattr(rows, "toArrow"):
-        return pl.DataFrame(rows.toArrow())
+        return spark_rows(rows)
     if hasattr(rows, "__arrow_c_stream__"):
         return pl.DataFrame(rows)
     found = "nothing" if rows is None else f"a {type(rows).__name__}"

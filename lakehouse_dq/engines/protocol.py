@@ -30,6 +30,12 @@ def is_spark_frame(rows: object) -> bool:
     return hasattr(type(rows), "toArrow") and hasattr(type(rows), "sparkSession")
 
 
+def spark_rows(frame: Frame) -> pl.DataFrame:
+    """Arrow refuses a NULL struct that has a field which cannot be NULL, so all are made nullable."""
+    is_nested = any(field.dataType.typeName() in ("struct", "array", "map") for field in frame.schema)
+    return pl.DataFrame((frame.to(frame.schema.toNullable()) if is_nested else frame).toArrow())
+
+
 @dataclass(frozen=True)
 class Narrowed:
     """Two sides of a comparison, less any rows that are known to cancel out."""

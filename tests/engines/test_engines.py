@@ -9,6 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from lakehouse_dq.engines.choice import Engines
+from lakehouse_dq.engines.polars_engine import PolarsEngine
 from lakehouse_dq.engines.protocol import ROWS_PER_FILE
 from lakehouse_dq.model.declarations import EngineName
 from lakehouse_dq.model.errors import EvaluationError
@@ -130,3 +131,10 @@ def test_every_repeated_key_is_a_suspect_and_the_rest_are_counted(running, key):
     counts = running.collect(suspects.rows).group_by(key).len()
     assert {str(value) for value in counts.filter(pl.col("len") == 2)[key[0]]} == {"-1", "63", "None"}
     assert suspects.cleared + counts["len"].sum() == len(numbers)
+
+
+@pytest.mark.spark
+def test_a_spark_frames_null_struct_is_taken_in_though_its_fields_cannot_be_null(spark):
+    frame = spark.sql("SELECT IF(id = 1, NULL, named_struct('x', array(id))) AS `a.b` FROM range(0, 2, 1, 1)")
+
+    assert PolarsEngine().adopt(frame).collect().rows() == [({"x": [0]},), (None,)]

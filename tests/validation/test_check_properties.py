@@ -287,3 +287,26 @@ def test_a_date_beyond_pythons_years_does_not_change_how_the_others_are_shown(pr
 
     assert report["first"].diagnostics[0]["at"] == "2024-02-01T10:00:00"
     assert [row["at"][:12] for row in report["both"].diagnostics] == ["2024-02-01T1", "+10000-01-01"]
+
+
+def test_an_error_late_in_the_scan_for_broken_rows_is_no_pass(project, engine, every_shortcut, monkeypatch):
+    monkeypatch.setattr(polars_engine, "_ROWS_IN_A_BATCH", 5)
+    rows = pl.DataFrame({"n": range(3000), "divisor": [1] * 2999 + [0]})
+    rows.write_parquet(project.root / "t.parquet", row_group_size=100)
+    project.configure(sources={"src.t": {"path": "t.parquet"}})
+
+    report = run_checks(project, {"late": expecting("n / divisor >= 0"), "other": expecting("n % 2 = 0")})
+
+    assert (report["late"].status, "DIVIDE_BY_ZERO" in report["late"].error_message) == ("invalid", True)
+    assert report["other"].counts == {"violation_count": 1500}
+
+
+def test_samples_that_share_a_scan_keep_their_nested_values(project, engine):
+    columns = "id, map('k', id) AS `a map`, IF(id = 1, NULL, named_struct('x', array(id))) AS `a.b`"
+    project.sql("View", "src.t", f"SELECT {columns} FROM range(3)")
+
+    report = run_checks(project, {"first": expecting("id > 1"), "last": expecting("id < 2")})
+
+    assert [*report["first"].diagnostics, *report["last"].diagnostics] == [
+        {"id": n, "a map": {"k": n}, "a.b": None if n == 1 else {"x": [n]}} for n in range(3)
+    ]

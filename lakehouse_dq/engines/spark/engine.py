@@ -13,7 +13,14 @@ from sqlglot import exp
 
 from lakehouse_dq.engines import narrowing
 from lakehouse_dq.engines.polars_engine import PolarsEngine
-from lakehouse_dq.engines.protocol import PROJECT_CODE, Flagged, Narrowed, Suspects, is_spark_frame
+from lakehouse_dq.engines.protocol import (
+    PROJECT_CODE,
+    Flagged,
+    Narrowed,
+    Suspects,
+    is_spark_frame,
+    spark_rows,
+)
 from lakehouse_dq.engines.spark.binding import bound, stop_the_clock
 from lakehouse_dq.engines.spark.catalog_tables import CatalogSnapshot, CatalogTable, open_catalog_table
 from lakehouse_dq.engines.spark.errors import translated
@@ -104,7 +111,7 @@ class SparkEngine:
 
     def collect(self, frame: DataFrame) -> pl.DataFrame:
         with self.working(self._behind(frame)):
-            rows = pl.DataFrame(self._within_arrow(frame).toArrow())
+            rows = spark_rows(self._within_arrow(frame))
         return rows.cast({name: types.spark_type(dtype) for name, dtype in rows.schema.items()})
 
     def hold(self, frame: DataFrame) -> DataFrame:
