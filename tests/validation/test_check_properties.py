@@ -171,6 +171,16 @@ def write_cases(project, seeds, checks_of_a_type):
     return wanted
 
 
+@pytest.fixture(params=["few", "many"])
+def however_many_are_broken(request, engine, monkeypatch):
+    """Each engine has one way for a few broken rows, and another for many."""
+    if request.param == "many":
+        monkeypatch.setattr(polars_first_rows, "ROWS_TO_SORT", 5)
+        monkeypatch.setattr(polars_engine, "_ROWS_IN_A_BATCH", 7)
+        if engine == "spark":
+            monkeypatch.setattr("lakehouse_dq.engines.spark.engine._MOST_FETCHED_ROWS", 0)
+
+
 @pytest.fixture
 def every_shortcut(monkeypatch):
     monkeypatch.setattr(shortcuts, "FEWEST_ROWS_FOR_A_LOOKUP", 0)
@@ -212,9 +222,8 @@ def test_no_shortcut_changes_a_count_or_a_sample(project, every_shortcut, monkey
     assert len(set(taken)) == 6
 
 
-@pytest.mark.parametrize("seed", [2, 100])
-def test_reading_only_the_broken_rows_changes_nothing(project, engine, monkeypatch, seed):
-    draw, schema = random.Random(seed), {name: COLUMNS[name][0] for name in ("x", "s", "n", "d")}
+def test_reading_only_the_broken_rows_changes_nothing(project, however_many_are_broken, monkeypatch):
+    draw, schema = random.Random(2), {name: COLUMNS[name][0] for name in ("x", "s", "n", "d")}
     rows = [{name: draw.choice([*COLUMNS[name][1], None]) for name in schema} for _ in range(40)]
     project.source("src.t", pl.DataFrame(rows, schema).with_columns(kind=pl.lit("a")))
     conditions = ["kind = 'a'", "kind LIKE 'a%'", "s <> 'ab'", "x < 2", "n > 0 OR s = 'A'", "nvl(n, 0) < 8"]
@@ -237,15 +246,15 @@ def test_reading_only_the_broken_rows_changes_nothing(project, engine, monkeypat
 
 
 @pytest.mark.parametrize("lead", [("s", "d", "m"), ("at", "big", "x"), ("n", "x"), ("x", "m")])
-def test_samples_kept_as_the_rows_pass_are_those_that_sorting_gives(project, engine, monkeypatch, lead):
+def test_samples_kept_as_the_rows_pass_are_those_that_sorting_gives(
+    project, however_many_are_broken, monkeypatch, lead
+):
     draw, schema = random.Random(1), {name: COLUMNS[name][0] for name in (*lead, *COLUMNS)}
     rows = [{name: draw.choice([*COLUMNS[name][1], None]) for name in schema} for _ in range(80)]
     project.source("src.t", pl.DataFrame(rows, schema))
     project.configure(sample_rows=8)
     actions = {text: expecting(text) for text in ("n > 1", "s = 'a'", "m > 0 OR x > 0")}
     write_checks(project, actions | {"filtered": expecting("big > 0", filter="d IS NOT NULL")})
-    monkeypatch.setattr(polars_first_rows, "ROWS_TO_SORT", 5)
-    monkeypatch.setattr(polars_engine, "_ROWS_IN_A_BATCH", 7)
 
     def diagnostics():
         return {r.node.name: r.diagnostics for r in project.lakehouse.test().results}
@@ -270,7 +279,7 @@ def test_a_files_statistics_hide_no_nan_from_a_search_for_broken_rows(
         assert verdicts(run_checks(project, {"c": expecting(text)})) == {"c": ("failed", 1)}
 
 
-def test_samples_that_share_a_scan_are_in_order_whatever_the_types(project, engine, every_shortcut):
+def test_samples_that_share_a_scan_are_in_order_whatever_the_types(project, however_many_are_broken):
     columns = "NULL AS a, id = 1 AS flag, unhex(hex(9 - id)) AS bytes, INTERVAL 1 DAY AS span, array(id) AS b"
     project.sql("View", "src.t", f"SELECT {columns}, id FROM range(4)")
 
@@ -289,8 +298,9 @@ def test_a_date_beyond_pythons_years_does_not_change_how_the_others_are_shown(pr
     assert [row["at"][:12] for row in report["both"].diagnostics] == ["2024-02-01T1", "+10000-01-01"]
 
 
-def test_an_error_late_in_the_scan_for_broken_rows_is_no_pass(project, engine, every_shortcut, monkeypatch):
-    monkeypatch.setattr(polars_engine, "_ROWS_IN_A_BATCH", 5)
+def test_an_error_late_in_the_scan_for_broken_rows_is_no_pass(
+    project, however_many_are_broken, every_shortcut
+):
     rows = pl.DataFrame({"n": range(3000), "divisor": [1] * 2999 + [0]})
     rows.write_parquet(project.root / "t.parquet", row_group_size=100)
     project.configure(sources={"src.t": {"path": "t.parquet"}})
@@ -301,7 +311,7 @@ def test_an_error_late_in_the_scan_for_broken_rows_is_no_pass(project, engine, e
     assert report["other"].counts == {"violation_count": 1500}
 
 
-def test_samples_that_share_a_scan_keep_their_nested_values(project, engine):
+def test_samples_that_share_a_scan_keep_their_nested_values(project, however_many_are_broken):
     columns = "id, map('k', id) AS `a map`, IF(id = 1, NULL, named_struct('x', array(id))) AS `a.b`"
     project.sql("View", "src.t", f"SELECT {columns} FROM range(3)")
 

@@ -11,7 +11,7 @@ from pyspark import cloudpickle
 from pyspark.sql import DataFrame, SparkSession
 from sqlglot import exp
 
-from lakehouse_dq.engines import narrowing
+from lakehouse_dq.engines import narrowing, polars_first_rows
 from lakehouse_dq.engines.polars_engine import PolarsEngine
 from lakehouse_dq.engines.protocol import (
     PROJECT_CODE,
@@ -36,6 +36,8 @@ from lakehouse_dq.sql.dialect import to_sql
 from lakehouse_dq.storage.locations import Location
 from lakehouse_dq.storage.snapshots import Snapshot
 from lakehouse_dq.storage.store import Store
+
+_MOST_FETCHED_ROWS = 5_000
 
 # A project's modules exist only in this process, so a UDF must carry its code to the executors.
 cloudpickle.register_pickle_by_value(PROJECT_CODE)  # type: ignore[no-untyped-call]
@@ -131,6 +133,9 @@ class SparkEngine:
     def flagged(self, frame: DataFrame, flags: Sequence[str], sampled: Sequence[str], limit: int) -> Flagged:
         with self.working(self._behind(frame)):
             columns = dict(list(self.schema(frame).items())[: -len(flags)])
+            # Mostly few rows are flagged, and fetching them takes a stage less than an aggregate.
+            if (few := self.collect(frame.limit(_MOST_FETCHED_ROWS + 1))).height <= _MOST_FETCHED_ROWS:
+                return polars_first_rows.first_rows([few], columns, flags, sampled, limit)
             return first_rows(self, self._within_arrow(frame), columns, flags, sampled, limit)
 
     def suspects(self, frame: DataFrame, key: Sequence[str], among: DataFrame | None) -> Suspects | None:
