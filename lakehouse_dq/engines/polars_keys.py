@@ -9,7 +9,7 @@ import polars as pl
 from lakehouse_dq.engines.polars_narrowing import MOST_HELD_ROWS, Collect
 from lakehouse_dq.engines.protocol import Suspects
 from lakehouse_dq.sql import types
-from lakehouse_dq.sql.polars.membership import is_listed, listed
+from lakehouse_dq.sql.polars.membership import is_listed, listed, repeats
 
 MOST_LISTED_KEYS = 100_000
 
@@ -26,13 +26,13 @@ def repeated_keys(frame: pl.LazyFrame, key: Sequence[str], collect: Collect) -> 
         fingerprint = reduce(lambda high, low: high * (1 << 64 // len(key)) + low, numbers)
     else:
         fingerprint = pl.struct(columns).hash()
-    prints = collect(frame.select(fingerprint)).to_series().sort()
-    repeated = prints[1:].filter(prints[1:] == prints[:-1])
+    prints = collect(frame.select(fingerprint)).to_series()
+    repeated = repeats(prints)
     if repeated.is_empty():
         return Suspects(None, len(prints))
     distinct = repeated.unique()
     count = len(repeated) + len(distinct)
-    return Suspects(frame.filter(fingerprint.is_in(distinct.implode())), len(prints) - count, count)
+    return Suspects(frame.filter(fingerprint.is_in(distinct.implode())), len(prints) - count)
 
 
 def unmatched_keys(
@@ -48,9 +48,9 @@ def unmatched_keys(
     if strays.is_empty():
         return Suspects(None, cleared)
     if strays.height > MOST_HELD_ROWS:
-        return Suspects(unmatched(frame), cleared, strays.height)
+        return Suspects(unmatched(frame), cleared)
     keys = strays.unique()
-    return Suspects(frame.filter(is_listed(columns, keys)), cleared, strays.height, listed(key, keys))
+    return Suspects(frame.filter(is_listed(columns, keys)), cleared, listed(key, keys), strays.height)
 
 
 def _remover(

@@ -55,9 +55,10 @@ class Suspects:
 
     rows: Frame | None
     cleared: int
-    count: int = 0
     condition: exp.Expr | None = None
     """True of just those rows, and quick to test, if the engine has such a way."""
+    count: int = 0
+    """Of the rows that meet `condition`."""
 
 
 @dataclass(frozen=True)

@@ -31,8 +31,7 @@ def evaluate(rules: Sequence[Rule], reader: Reader, sample_rows: int) -> dict[Ru
 
 
 def _evaluate(rules: Sequence[Rule], reader: Reader, sample_rows: int) -> dict[Rule, Tally | Exception]:
-    shortcuts = Shortcuts(reader, lambda rule: _tallies([rule], reader, sample_rows)[0], sample_rows)
-    outcomes: dict[Rule, Tally | Exception] = dict(shortcuts.take(rules))
+    outcomes: dict[Rule, Tally | Exception] = dict(Shortcuts(reader, sample_rows).take(rules))
     by_rows: dict[str | Rule, list[Rule]] = defaultdict(list)
     for rule in rules:
         if rule not in outcomes:

@@ -1,7 +1,7 @@
 """Quicker ways to the very tallies that a scan would give."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -34,7 +34,6 @@ class _Unsampled(NamedTuple):
 @dataclass(frozen=True)
 class Shortcuts:
     reader: Reader
-    scan: Callable[[Rule], Tally]
     sample_rows: int
     _facts: dict[str, dict[str, ColumnFacts]] = field(default_factory=dict)
 
@@ -120,8 +119,6 @@ class Shortcuts:
 
     def _tally(self, rule: Rule) -> Tally:
         """Suspects are read once, for both the counts and the sample."""
-        if rule.where or rule.measures:
-            return self.scan(rule)
         counted = over_keys(rule, self.reader)
         every = replace(counted, holds=exp.false(), sampled=False)
         return samples.fetched([counted, every], self.reader, self.sample_rows)[counted]

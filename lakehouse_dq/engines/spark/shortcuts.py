@@ -62,7 +62,7 @@ def repeated_keys(engine: Engine, frame: DataFrame, key: Sequence[str]) -> Suspe
     if (suspects := found["suspect"].drop_nulls()).is_empty():
         return Suspects(None, cleared)
     rows = frame.where(f"{group} IN ({', '.join(f'{number}L' for number in suspects)})")
-    return Suspects(rows, cleared, int(found["n"].sum()) - cleared)
+    return Suspects(rows, cleared)
 
 
 def _bucket_sums(engine: Engine, *sides: DataFrame) -> pl.DataFrame:

@@ -1,4 +1,4 @@
-"""A test of a key against rows in memory, which as an IN list would be slow to build and compile."""
+"""Keys that are held in memory: which repeat, and a test against them that is quicker than an IN list."""
 
 from collections.abc import Sequence
 from functools import reduce
@@ -30,6 +30,12 @@ def is_listed(columns: Sequence[pl.Expr], keys: pl.DataFrame) -> pl.Expr:
         whole = pl.struct(column.alias(name) for column, name in zip(columns, keys.columns, strict=True))
         tests.append(whole.is_in(keys.to_struct().implode()))
     return reduce(and_, tests)
+
+
+def repeats(fingerprints: pl.Series) -> pl.Series:
+    """Each copy of a value after its first. Sorting finds them sooner than a hash table does."""
+    ordered = fingerprints.sort()
+    return ordered[1:].filter(ordered[1:] == ordered[:-1])
 
 
 @construct(Listed)

@@ -7,6 +7,7 @@ from typing import cast
 
 import polars as pl
 
+from lakehouse_dq.sql.polars.membership import repeats
 from lakehouse_dq.sql.polars.window_order import WindowOrder
 from lakehouse_dq.sql.types import INT
 
@@ -62,5 +63,4 @@ def _with_company(rows: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
     prints = rows[list(by)].hash_rows()
     if cast(int, prints.approx_n_unique()) < 0.8 * rows.height:
         return rows
-    ordered = prints.sort()
-    return rows.filter(prints.is_in(ordered[1:].filter(ordered[1:] == ordered[:-1]).implode()))
+    return rows.filter(prints.is_in(repeats(prints).implode()))
